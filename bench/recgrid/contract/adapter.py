@@ -1,0 +1,86 @@
+"""The base class of every recommender."""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+from recgrid.arrays import Array, Block
+from recgrid.contract.train import Profile, Train
+from recgrid.grammar import Configurable, Search, parameters
+
+
+class Adapter(Configurable):
+    """A recommender: set `name`, declare parameters as annotated attributes, write `fit` and `score`.
+
+    What is a property here may be set as a plain class attribute when it does not depend on the parameters.
+    """
+
+    default_rows: ClassVar[tuple[str, ...]] = ("",)
+    """Its rows in the set `default`, each as `key=value:key=value`; `()` opts out."""
+    extra_rows: ClassVar[tuple[str, ...]] = ()
+    """Rows that the set `all` adds. An adapter with no row in either has its plain row in `all`."""
+    lighter: ClassVar[str] = ""
+    """The adapter to suggest when this one does not fit in memory."""
+
+    def fit(self, train: Train) -> None:
+        """Learn from the training data. Raise `Skip` if it turns out that the model cannot apply."""
+        raise NotImplementedError(f"{type(self).__name__} has no fit method")
+
+    def score(self, users: Array) -> Block:
+        """len(users) x items, higher is better. The harness hides seen items and ranks."""
+        raise NotImplementedError(f"{type(self).__name__} has no score method")
+
+    def predict(self, users: Array, items: Array) -> Array:
+        """Optional: the scores of these pairs, used when no ranking metric is wanted."""
+        raise NotImplementedError
+
+    def explain(self, user: int, items: Array) -> Array:
+        """Optional: len(items) x the user's likes (in `train.matrix` order); each row sums to the score."""
+        raise NotImplementedError
+
+    @property
+    def predicts_ratings(self) -> bool:
+        """Scores are on the rating scale, so RMSE and MAE apply."""
+        return False
+
+    @property
+    def personalised(self) -> bool:
+        """Scores depend on the user, so `check` expects planted tastes to be found."""
+        return True
+
+    @property
+    def scores_new_items(self) -> bool:
+        """Items with features but no interactions get meaningful scores."""
+        return False
+
+    @property
+    def thread_safe(self) -> bool:
+        """`score` may run in several threads at once."""
+        return False
+
+    @property
+    def libraries(self) -> Mapping[str, str]:
+        """Each module that it imports, with what to `pip install` for it."""
+        return {}
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        """Any of "ratings", "counts", "times", "item features" and "user features"."""
+        return ()
+
+    @property
+    def ranges(self) -> Mapping[str, Search]:
+        """What `--tune` searches: the parameters annotated with `Search`."""
+        return {name: each.search for name, each in parameters(type(self)).items() if each.search}
+
+    def unfit(self, data: Profile) -> str | None:
+        """Why the model cannot apply to this data, and the fix; for what `needs` cannot say."""
+        return None
+
+    def memory(self, data: Profile) -> float:
+        """Bytes that fitting and scoring take at their peak, beyond the training data."""
+        return 0
+
+
+def provides(adapter: Adapter, method: str) -> bool:
+    """Whether the adapter has its own version of an optional method."""
+    return getattr(type(adapter), method) is not getattr(Adapter, method)

@@ -1,0 +1,78 @@
+"""Side features of users or items."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.sparse import csr_array, hstack
+
+from recgrid.arrays import Array, frozen
+
+BINS = 8
+
+
+@dataclass(frozen=True)
+class Features:
+    """Columns with one entry for each user or item. A missing entry is "" (NaN among numbers)."""
+
+    size: int
+    titles: Array | None = None
+    categories: dict[str, Array] = field(default_factory=dict)
+    tags: dict[str, Array] = field(default_factory=dict)
+    """Each entry joins its tags with "|"."""
+    numbers: dict[str, Array] = field(default_factory=dict)
+    texts: dict[str, Array] = field(default_factory=dict)
+
+    def __bool__(self) -> bool:
+        return bool(self.titles is not None or self.attributes or self.texts)
+
+    @property
+    def attributes(self) -> tuple[str, ...]:
+        """The columns that `indicators` can encode."""
+        return (*self.categories, *self.tags, *self.numbers)
+
+    def indicators(self, *names: str) -> csr_array:
+        """size x values, a one for each value held: of the named attributes, or of all. Numbers are binned."""
+        blocks = [incidence(self._values(name)) for name in names or self.attributes]
+        return hstack(blocks, format="csr") if blocks else csr_array((self.size, 0), dtype=np.float32)
+
+    def documents(self) -> list[str]:
+        """Each entry's title and free text, joined."""
+        columns = [*([] if self.titles is None else [self.titles]), *self.texts.values()]
+        return [" ".join(column[row] for column in columns) for row in range(self.size)]
+
+    def take(self, rows: Array) -> "Features":
+        """These entries, read-only; -1 stands for an id with no features."""
+
+        def pick(column: Array) -> Array:
+            return frozen(np.append(column, "" if column.dtype == object else np.nan)[rows])
+
+        groups = (self.categories, self.tags, self.numbers, self.texts)
+        picked = ({name: pick(column) for name, column in group.items()} for group in groups)
+        return Features(len(rows), None if self.titles is None else pick(self.titles), *picked)
+
+    def _values(self, name: str) -> list[list[str]]:
+        if name in self.tags:
+            return [entry.split("|") for entry in self.tags[name]]
+        if name in self.categories:
+            return [[entry] for entry in self.categories[name]]
+        numbers = self.numbers[name]
+        known = np.isfinite(numbers)
+        levels = np.unique(numbers[known])
+        edges = levels if len(levels) <= BINS else np.quantile(numbers[known], np.arange(1, BINS) / BINS)
+        bins = np.searchsorted(edges, numbers)
+        return [[str(level)] if present else [] for level, present in zip(bins, known, strict=True)]
+
+
+def incidence(entries: Iterable[Iterable[str]]) -> csr_array:
+    """entries x distinct values, a one where the entry holds the value."""
+    columns: dict[str, int] = {}
+    rows = [sorted({columns.setdefault(value, len(columns)) for value in entry if value}) for entry in entries]
+    indices = np.array([column for row in rows for column in row], np.int32)
+    indptr = np.cumsum([0, *map(len, rows)], dtype=np.int32)
+    return csr_array((np.ones(len(indices), np.float32), indices, indptr), shape=(len(rows), len(columns)))
+
+
+def words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.casefold())

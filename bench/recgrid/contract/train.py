@@ -1,0 +1,47 @@
+"""What an adapter sees of the data."""
+
+from dataclasses import dataclass
+
+from scipy.sparse import csr_array
+
+from recgrid.arrays import Array
+from recgrid.contract.features import Features
+
+
+@dataclass(frozen=True)
+class Train:
+    """One fold's training data, read-only.
+
+    Matrices are users x items over every id of the data set, so rows and columns can be empty.
+    `ratings`, `counts` and `times` store the same positions: one for each interaction.
+    """
+
+    matrix: csr_array
+    """A one for each like: every interaction or, under `--relevant R`, those rated at least R."""
+    ratings: csr_array
+    """Every rating; a stored 0 is one. All ones where the data has no ratings."""
+    counts: csr_array | None
+    times: csr_array | None
+    """Seconds, where the data has dates."""
+    user_ids: Array
+    item_ids: Array
+    user_features: Features
+    item_features: Features
+    scale: tuple[float, float]
+    """The lowest and highest rating in this fold's training data."""
+    seed: int
+    threads: int
+
+
+@dataclass(frozen=True)
+class Profile:
+    """The outline of a fold, from which an adapter says before fitting whether it applies and fits."""
+
+    users: int
+    items: int
+    interactions: int
+    scale: tuple[float, float]
+    has_counts: bool
+    has_times: bool
+    user_features: Features
+    item_features: Features

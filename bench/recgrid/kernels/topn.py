@@ -1,0 +1,80 @@
+"""From a block of scores to ranked lists."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from recgrid.arrays import Array, Block, frozen
+from recgrid.errors import AdapterFault
+from recgrid.kernels.jit import Rows, kernel, rows, unsigned
+from recgrid.kernels.selection import Scratch, label, salt, scratch, select, sift
+
+
+def top_n(block: Block, users: Array, seen: csr_array, allowed: Array, n: int, seed: int) -> tuple[Array, Array]:
+    """Each user's n best allowed, unseen items and their scores; a short list ends in -1 and -inf."""
+    dtype = np.float32 if block.dtype == np.float32 else np.float64
+    items = np.full((len(users), n), -1, np.int32)
+    scores = np.full((len(users), n), -np.inf)
+    hidden = (unsigned(seen.indptr), unsigned(seen.indices), frozen(allowed))
+    common = (unsigned(users), hidden, seed, scratch(len(allowed), n, dtype), items, scores)
+    if isinstance(block, np.ndarray):
+        finite = _rank_dense(frozen(block, dtype), *common)
+    else:
+        finite = _rank_sparse(rows(block, dtype), *common)
+    if not finite:
+        values = block if isinstance(block, np.ndarray) else block.data
+        raise AdapterFault(f"score returned {'NaN' if np.isnan(values).any() else '+inf'}")
+    return items, scores
+
+
+@kernel
+def _write(row: Array, labels: Array, ties: np.uint64, space: Scratch, items: Array, scores: Array) -> None:
+    _, values, keys = space
+    for last in range(select(row, labels, len(items), -np.inf, ties, space) - 1, -1, -1):
+        items[last], scores[last] = label(keys[0]), values[0]
+        sift(values, keys, np.int64(0), last, values[last], keys[last])
+
+
+@kernel
+def _rank_dense(
+    block: Array, users: Array, hidden: Rows, seed: int, space: Scratch, items: Array, scores: Array
+) -> bool:
+    indptr, seen, allowed = hidden
+    row = np.empty(len(allowed), block.dtype)
+    labels = np.arange(len(allowed)).astype(np.uint32)
+    nothing = block.dtype.type(-np.inf)
+    faults = np.int32(0)
+    for r, user in enumerate(users):
+        for j in range(len(row)):
+            score = block[r, j]
+            faults |= np.int32(not score < -nothing)
+            row[j] = score if allowed[j] else nothing
+        if faults:
+            return False
+        for p in range(indptr[user], indptr[user + 1]):
+            row[seen[p]] = nothing
+        _write(row, labels, salt(seed, user), space, items[r], scores[r])
+    return True
+
+
+@kernel
+def _rank_sparse(
+    block: Rows, users: Array, hidden: Rows, seed: int, space: Scratch, items: Array, scores: Array
+) -> bool:
+    starts, columns, values = block
+    indptr, seen, allowed = hidden
+    row = np.empty(len(allowed) + 1, values.dtype)
+    labels = np.empty(len(allowed) + 1, np.uint32)
+    unseen = allowed.copy()
+    for r, user in enumerate(users):
+        for p in range(indptr[user], indptr[user + 1]):
+            unseen[seen[p]] = False
+        size = np.uint64(0)
+        for p in range(starts[r], starts[r + 1]):
+            if not values[p] < np.inf:
+                return False
+            row[size], labels[size] = values[p], columns[p]
+            size += np.uint64(unseen[columns[p]])
+        for p in range(indptr[user], indptr[user + 1]):
+            unseen[seen[p]] = allowed[seen[p]]
+        _write(row[:size], labels, salt(seed, user), space, items[r], scores[r])
+    return True

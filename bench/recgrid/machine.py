@@ -1,0 +1,55 @@
+"""What this machine really offers: cores and memory, inside a container's limits too."""
+
+import math
+import platform
+from collections.abc import Iterator
+from pathlib import Path
+
+import psutil
+
+CGROUPS = Path("/sys/fs/cgroup")
+MEMBERSHIP = Path("/proc/self/cgroup")
+
+
+def usable_cores() -> int:
+    process = psutil.Process()
+    cores = [len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count() or 1]
+    for group in _groups("cpu"):
+        quota = _words(group / "cpu.max") or _words(group / "cpu.cfs_quota_us", group / "cpu.cfs_period_us")
+        if quota and quota[0].isdigit():
+            cores.append(math.ceil(int(quota[0]) / int(quota[1])))
+    return min(cores)
+
+
+def available_memory() -> int:
+    """Bytes that new work can take without swapping or hitting a container's limit."""
+    room = [psutil.virtual_memory().available]
+    for group in _groups("memory"):
+        limit = _words(group / "memory.max", group / "memory.limit_in_bytes")
+        if limit and limit[0].isdigit():
+            words = _words(group / "memory.stat")
+            used = dict(zip(words[::2], words[1::2], strict=True))
+            room.append(int(limit[0]) - int(used.get("anon", used.get("total_rss", "0"))))
+    return min(room)
+
+
+def description() -> str:
+    total = size(psutil.virtual_memory().total)
+    return f"{platform.system()} {platform.machine()}, {usable_cores()} cores, {total}"
+
+
+def size(count: float) -> str:
+    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:.0f} MB"
+
+
+def _groups(controller: str) -> Iterator[Path]:
+    """This process's control group and its ancestors, in either version; none off Linux."""
+    for line in _words(MEMBERSHIP):
+        controllers, _, path = line.partition(":")[2].partition(":")
+        if not controllers or controller in controllers.split(","):
+            own = Path(path.lstrip("/"))
+            yield from (CGROUPS / controllers / part for part in (own, *own.parents))
+
+
+def _words(*files: Path) -> list[str]:
+    return [word for file in files if file.is_file() for word in file.read_text().split()]

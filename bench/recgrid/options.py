@@ -1,0 +1,152 @@
+"""Every option, declared once for the command line, TOML configs and the Python API."""
+
+import os
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
+
+from cyclopts import Group, Parameter
+
+from recgrid.errors import RecgridError
+
+if TYPE_CHECKING:
+    TextOrObject: TypeAlias = Any
+else:
+    TextOrObject = str
+"""Text on the command line; from Python also a path, a DataFrame or an adapter."""
+
+DATA, ROWS, PROTOCOL, RUNNING, OUTPUT = map(Group.create_ordered, ("Data", "Rows", "Protocol", "Running", "Output"))
+LISTS = Group.create_ordered("Lists")
+FILE = Parameter(metavar="FILE")
+LEAST = {"seed": 0, "min_interactions": 1, "top": 1, "jobs": 1, "threads": 1, "tune": 0, "explore": 0}
+MOST = {"seed": 2**31 - 2, "top": 10**6, "jobs": 1024, "threads": 1024, "tune": 10**4}
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataOptions:
+    dataset: Annotated[TextOrObject, Parameter(group=DATA, metavar="NAME|PATH")]
+    """ml-100k, ml-1m, ml-latest-small, ml-10m, ml-20m, ml-25m, ml-32m, demo (synthetic), or a file, folder or zip."""
+    columns: Annotated[str | None, Parameter(group=DATA, metavar="ROLES")] = None
+    """The columns to read, by name or position: user=CustomerID,item=2. Roles: user, item, rating, count, time."""
+    items: Annotated[TextOrObject | None, FILE, Parameter(group=DATA)] = None
+    """Item features: an id, a title, then categories, tags, numbers or text."""
+    users: Annotated[TextOrObject | None, FILE, Parameter(group=DATA)] = None
+    """User features, in the same form."""
+    encoding: Annotated[str | None, Parameter(group=DATA)] = None
+    """For text that is not UTF-8, UTF-16 or Windows-1252."""
+    min_interactions: Annotated[int, Parameter(group=DATA)] = 1
+    """Drop users and items with fewer, repeatedly, before splitting."""
+    relevant: Annotated[float | None, Parameter(group=PROTOCOL, allow_leading_hyphen=True)] = None
+    """Only ratings of at least this count as likes and hits. By default every interaction counts."""
+    seed: Annotated[int, Parameter(group=PROTOCOL)] = 0
+    """Everything random derives from it."""
+    adapter_dir: Annotated[tuple[Path, ...], Parameter(group=ROWS, show_default=False)] = ()
+    """A folder of your own adapters. Repeats."""
+    threads: Annotated[int, Parameter(group=RUNNING)] = 1
+    """Threads within one cell."""
+
+    def __post_init__(self) -> None:
+        for each in fields(self):
+            value = getattr(self, each.name)
+            if isinstance(each.default, tuple):  # from Python, one value may stand for a list of one
+                value = tuple(value) if isinstance(value, list | tuple) else () if value is None else (value,)
+                object.__setattr__(self, each.name, value)
+            if each.name in LEAST and value is not None:
+                for number in value if isinstance(value, tuple) else [value]:
+                    _check_range(each.name, number)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(DataOptions):
+    adapters: Annotated[tuple[TextOrObject, ...], Parameter(name="--adapter", group=ROWS, metavar="ROW")] = ("default",)
+    """A row to run, as name:key=value,value; or the set default or all. Repeats."""
+    tune: Annotated[int, Parameter(group=ROWS, metavar="TRIALS", show_default=False)] = 0
+    """Search each adapter's ranges on validation data, with this many trials for each fold."""
+    tune_metric: Annotated[str | None, Parameter(group=ROWS, metavar="METRIC")] = None
+    """What tuning aims at. By default rmse for rating predictors and ndcg for the rest."""
+    split: Annotated[str | None, Parameter(group=PROTOCOL, metavar="SPLIT")] = None
+    """kfold:folds=5 (the default), holdout:test=0.2:repeats=1, last:n=1, time:test=0.2, cold-users or cold-items."""
+    test: Annotated[TextOrObject | None, FILE, Parameter(group=PROTOCOL)] = None
+    """Hold out this file instead of splitting."""
+    top: Annotated[tuple[int, ...], Parameter(group=PROTOCOL)] = (10,)
+    """List length. Repeats."""
+    metrics: Annotated[tuple[str, ...], Parameter(name="--metric", group=PROTOCOL, show_default=False)] = ()
+    """Only this metric, and only the work that it needs. Repeats."""
+    jobs: Annotated[int | None, Parameter(group=RUNNING)] = None
+    """Cells at once. By default the usable cores, over --threads."""
+    timeout: Annotated[float | None, Parameter(group=RUNNING, metavar="SECONDS")] = None
+    """Time limit for one cell."""
+    scheduler: Annotated[str | None, Parameter(group=RUNNING, metavar="ADDRESS")] = None
+    """Run the cells on this Dask cluster."""
+    force: Annotated[bool, Parameter(group=RUNNING, show_default=False)] = False
+    """Run finished cells again."""
+    debug: Annotated[bool, Parameter(group=RUNNING, show_default=False)] = False
+    """Run in this process and let errors through, so that a debugger works."""
+    out: Annotated[Path | None, Parameter(group=OUTPUT, metavar="DIR")] = None
+    """The results folder. By default results/DATASET/SPLIT."""
+    charts: Annotated[bool, Parameter(group=OUTPUT, negative="--no-charts")] = True
+    """Draw the charts and report.html."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for broken, advice in (
+            (not self.adapters or not self.top, "give at least one adapter and one list length"),
+            (self.timeout is not None and not self.timeout > 0, "--timeout must be above 0"),
+            (self.split and self.test is not None, "--test takes the place of --split; give one of them"),
+            (self.tune_metric and not self.tune, "--tune-metric needs --tune TRIALS"),
+            (self.debug and (self.scheduler or self.timeout), "--debug takes no --scheduler or --timeout"),
+        ):
+            if broken:
+                raise RecgridError(advice)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecommendOptions(DataOptions):
+    adapter: Annotated[TextOrObject, Parameter(group=ROWS, metavar="ROW")]
+    """The model, as name:key=value."""
+    user: Annotated[tuple[str, ...], Parameter(group=LISTS, metavar="ID", show_default=False)] = ()
+    """A user of the data. Repeats."""
+    like: Annotated[tuple[str, ...], Parameter(group=LISTS, metavar="TITLE|ID", show_default=False)] = ()
+    """An item that a new person likes. Repeats."""
+    all_users: Annotated[bool, Parameter(group=LISTS, show_default=False)] = False
+    """Lists for every user."""
+    top: Annotated[int, Parameter(group=LISTS)] = 10
+    """List length."""
+    explore: Annotated[float, Parameter(group=LISTS)] = 0.0
+    """Weight of a seeded random factor, from 0 (the plain list) to 1."""
+    out: Annotated[Path | None, FILE, Parameter(group=LISTS)] = None
+    """Write the lists to this .csv or .parquet file."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if bool(self.user or self.like) == self.all_users:
+            raise RecgridError('say who the lists are for: --user ID and --like "TITLE", or else --all-users')
+        if self.explore > 1:
+            raise RecgridError("--explore must be at most 1")
+
+
+def _check_range(name: str, value: Any) -> None:
+    low, high = LEAST[name], MOST.get(name, 2**31)
+    whole = hasattr(value, "__index__") or (name == "explore" and isinstance(value, float))
+    if not whole or not low <= value <= high:
+        bound = f"at most {high:,}" if whole and value > high else f"at least {low}"
+        raise RecgridError(f"{flag(name)} must be a number, {bound}, not {value!r}")
+
+
+def flag(name: str) -> str:
+    """The command-line flag of an option."""
+    return "--" + {"adapters": "adapter", "metrics": "metric", "charts": "no-charts"}.get(name, name).replace("_", "-")
+
+
+def arguments(options: DataOptions, names: list[str]) -> list[str]:
+    """The command-line words for those of the named options that differ from their defaults."""
+    words = []
+    for each in fields(options):
+        value = getattr(options, each.name)
+        if each.name not in names or hasattr(value, "iloc"):
+            words += [flag(each.name), "DATAFRAME"] * (each.name in names)
+        elif value != each.default:
+            for part in value if isinstance(value, tuple) else [value]:
+                text = os.fspath(part) if isinstance(part, os.PathLike) else str(part)
+                words += [flag(each.name)] if isinstance(part, bool) else [flag(each.name), text]
+    return words
