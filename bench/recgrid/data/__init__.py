@@ -1,0 +1,1 @@
+"""Sources, reading and splits: from a name or a file to folds."""

@@ -1,0 +1,114 @@
+"""Synthetic data of any size, with planted tastes."""
+
+from typing import Annotated
+
+import numpy as np
+
+from recgrid.arrays import Array
+from recgrid.contract.features import Features
+from recgrid.data.dataset import Dataset
+from recgrid.data.interactions import Interactions, among, pair_keys
+from recgrid.errors import RecgridError
+from recgrid.grammar import Configurable, Limit
+from recgrid.machine import available_memory, size
+
+THEMES = (
+    "space",
+    "garden",
+    "pirate",
+    "robot",
+    "dragon",
+    "ocean",
+    "desert",
+    "winter",
+    "circus",
+    "jungle",
+    "castle",
+    "jazz",
+)
+NOUNS = ("story", "quest", "tales", "diary", "legend", "nights", "secret", "return")
+LOYALTY = 0.8
+"""The share of a user's draws that come from their own taste."""
+START, SPAN = 1_600_000_000, 2 * 365 * 86_400
+BYTES_PER_ROW = 80
+
+
+class Demo(Configurable):
+    """Each user and item has one taste. Users mostly choose, and rate higher, items of their own."""
+
+    name = "demo"
+    users: Annotated[int, Limit(10, 10**8)] = 600
+    items: Annotated[int, Limit(20, 10**8)] = 400
+    rows: Annotated[int | None, Limit(10, 2 * 10**9)] = None
+    """By default 30 for each user."""
+    tastes: Annotated[int, Limit(1, len(THEMES))] = 6
+
+    def planted(self, seed: int) -> tuple[Array, Array]:
+        """Each user's taste, and each item's."""
+        random = np.random.default_rng([seed, 1])
+        return random.permutation(self.users) % self.tastes, random.permutation(self.items) % self.tastes
+
+    def generate(self, seed: int) -> Dataset:
+        random = np.random.default_rng([seed, 2])
+        user_tastes, item_tastes = self.planted(seed)
+        pairs = self._pairs(random, user_tastes, item_tastes)
+        users, items = (pairs >> 32).astype(np.int32), pairs.astype(np.int32)
+        ratings = random.normal(2.7, 0.6, len(pairs))
+        ratings += random.normal(0, 0.3, self.users)[users]
+        ratings += random.normal(0, 0.4, self.items)[items]
+        ratings += 1.3 * (user_tastes.astype(np.int8)[users] == item_tastes.astype(np.int8)[items])
+        times = np.floor(random.uniform(START, START + SPAN, len(pairs)))
+        return Dataset(
+            "demo (synthetic)",
+            Interactions(users, items, ratings.round().clip(1, 5), times=times),
+            _ids("u", self.users),
+            _ids("i", self.items),
+            self._people(random, user_tastes),
+            self._things(random, item_tastes),
+            notes=(f"{self}: synthetic data from seed {seed}, with {self.tastes} planted tastes",),
+        )
+
+    def _pairs(self, random: np.random.Generator, user_tastes: Array, item_tastes: Array) -> Array:
+        most = self.users * self.items // 4
+        wanted = self.rows or min(30 * self.users, most)
+        if wanted > most:
+            raise RecgridError(f"demo fills at most a quarter of users x items: ask for rows={most} or fewer")
+        if (need := BYTES_PER_ROW * (wanted + 5 * (self.users + self.items))) > available_memory():
+            raise RecgridError(f"{self} needs about {size(need)} of memory; ask for less")
+        activity = random.lognormal(0, 0.8, self.users)
+        by_taste = np.argsort(item_tastes, kind="stable").astype(np.int32)
+        sizes = np.bincount(item_tastes)
+        pairs = np.empty(0, np.int64)
+        while short := wanted - len(pairs):
+            draws = min(max(short, 1000), 4_000_000)
+            users = np.repeat(np.arange(self.users), random.multinomial(draws, activity / activity.sum()))
+            loyal = random.random(draws) < LOYALTY
+            tastes = np.where(loyal, user_tastes[users], random.integers(self.tastes, size=draws))
+            # Within a taste, the chance of the r-th item falls as 1 / (r + 3): a long tail.
+            ranks = (3 * (1 + sizes[tastes] / 3) ** random.random(draws) - 3).astype(np.int64)
+            drawn = np.sort(pair_keys(users, by_taste[(sizes.cumsum() - sizes)[tastes] + ranks]))
+            fresh = drawn[(np.diff(drawn, prepend=-1) > 0) & ~among(drawn, pairs)]
+            fresh = fresh if len(fresh) <= short else random.choice(fresh, short, replace=False)
+            pairs = np.sort(np.concatenate([pairs, fresh]), kind="stable")
+        return pairs
+
+    def _people(self, random: np.random.Generator, tastes: Array) -> Features:
+        regions = np.array(["north", "south", "east", "west"], object)[self._hint(random, tastes, 0.5) % 4]
+        clubs = np.array(THEMES, object)[self._hint(random, tastes, 0.7)]
+        ages = (20 + 4 * tastes + random.integers(20, size=self.users)).astype(float)
+        return Features(self.users, categories={"club": clubs, "region": regions}, numbers={"age": ages})
+
+    def _things(self, random: np.random.Generator, tastes: Array) -> Features:
+        themes = np.array(THEMES, object)
+        words = zip(themes[self._hint(random, tastes, 0.8)], random.choice(NOUNS, self.items), strict=True)
+        titles = [f"{theme.title()} {noun} {number}" for number, (theme, noun) in enumerate(words)]
+        genres = themes[self._hint(random, tastes, 0.9)] + "|" + themes[self._hint(random, tastes, 0.5)]
+        return Features(self.items, np.array(titles, object), tags={"genres": genres})
+
+    def _hint(self, random: np.random.Generator, tastes: Array, truth: float) -> Array:
+        """The taste, with this chance; else a random one."""
+        return np.where(random.random(len(tastes)) < truth, tastes, random.integers(self.tastes, size=len(tastes)))
+
+
+def _ids(prefix: str, count: int) -> Array:
+    return np.array([f"{prefix}{number:0{len(str(count - 1))}}" for number in range(count)], object)

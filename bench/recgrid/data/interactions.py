@@ -1,0 +1,90 @@
+"""Interactions as parallel arrays, their canonical order, and the merging of repeats."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from recgrid.arrays import Array
+
+
+@dataclass(frozen=True)
+class Interactions:
+    """One entry a row. Users and items are int32 positions in the data set's sorted ids."""
+
+    users: Array
+    items: Array
+    ratings: Array | None = None
+    counts: Array | None = None
+    times: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.users)
+
+    @property
+    def columns(self) -> dict[str, Array]:
+        return {each.name: column for each in fields(self) if (column := getattr(self, each.name)) is not None}
+
+    @property
+    def pairs(self) -> Array:
+        """A number for each (user, item) that sorts as the pair does."""
+        return pair_keys(self.users, self.items)
+
+    def take(self, rows: Array) -> "Interactions":
+        return Interactions(**{name: column[rows] for name, column in self.columns.items()})
+
+    def plus(self, other: "Interactions") -> "Interactions":
+        """These rows, then the other's. A column that the other lacks is filled with ones."""
+        theirs, ones = other.columns, np.ones(len(other))
+        return Interactions(**{k: np.concatenate([v, theirs.get(k, ones)]) for k, v in self.columns.items()})
+
+    def order(self) -> Array:
+        """Rows by user, then item; repeats keep their order."""
+        by_item = _stable_order(self.items)
+        order: Array = by_item[_stable_order(self.users[by_item])]
+        return order
+
+    def sorted(self) -> "Interactions":
+        return self.take(self.order())
+
+    def merged(self) -> "Interactions":
+        """One row a pair, from sorted rows: the first time, the latest (else last) rating, the counts' sum."""
+        first = np.ones(len(self), bool)
+        first[1:] = (self.items[1:] != self.items[:-1]) | (self.users[1:] != self.users[:-1])
+        if first.all():
+            return self
+        result = self.take(first)
+        repeated = np.flatnonzero(~first | np.append(~first[1:], False))
+        starts = np.flatnonzero(first[repeated])
+        groups = repeated[starts] - (starts - np.arange(len(starts)))
+        latest = repeated
+        if self.times is not None and result.times is not None:
+            result.times[groups] = np.minimum.reduceat(self.times[repeated], starts)
+            latest = repeated[np.lexsort((self.times[repeated], first[repeated].cumsum()))]
+        if self.ratings is not None and result.ratings is not None:
+            result.ratings[groups] = self.ratings[latest[np.append(starts[1:], len(repeated)) - 1]]
+        if self.counts is not None and result.counts is not None:
+            # Summed in sorted order, so that rounding cannot depend on the order of the file.
+            ascending = repeated[np.lexsort((self.counts[repeated], first[repeated].cumsum()))]
+            result.counts[groups] = np.add.reduceat(self.counts[ascending], starts)
+        return result
+
+
+def pair_keys(users: Array, items: Array) -> Array:
+    keys: Array = (users.astype(np.int64) << 32) + items
+    return keys
+
+
+def among(keys: Array, ascending: Array) -> Array:
+    """Which keys occur in a sorted array."""
+    if not len(ascending):
+        return np.zeros(keys.shape, bool)
+    found: Array = ascending.take(np.searchsorted(ascending, keys), mode="clip") == keys
+    return found
+
+
+def _stable_order(codes: Array) -> Array:
+    # Sorting (code, position) as one integer is several times faster than a stable argsort.
+    keys = codes.astype(np.int64) << 32
+    keys += np.arange(len(codes), dtype=np.int32)
+    keys.sort()
+    return keys.astype(np.int32)

@@ -1,0 +1,122 @@
+"""From a table to interactions."""
+
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from recgrid.arrays import Array
+from recgrid.contract.features import Features
+from recgrid.data import dates, values
+from recgrid.data.columns import assign_roles
+from recgrid.data.dataset import Dataset
+from recgrid.data.interactions import Interactions
+from recgrid.data.table import BadValue, Table
+from recgrid.errors import RecgridError
+
+LOOKS_LIKE_TIME = 1e7
+
+
+def read_interactions(name: str, table: Table, wanted: Mapping[str, str]) -> Dataset:
+    """A data set without side features."""
+    if not len(table) or len(table.columns) < 2:
+        raise RecgridError(f"{table.source} has no rows with a user and an item")
+    roles = assign_roles(table, wanted)
+    notes = [_understood(table, roles)]
+    with ThreadPoolExecutor() as pool:
+        (users, user_ids), (items, item_ids) = pool.map(lambda role: _ids(table, roles[role]), ("user", "item"))
+
+    keep = (user_ids != "")[users] & (item_ids != "")[items]
+    if blank := int((~keep).sum() - _empty_rows(table, ~keep)):
+        notes.append(f"dropped {blank:,} rows with no user or no item")
+    if table.names and (user_name := table.names[roles["user"]]) in user_ids:
+        headers = (user_ids == user_name)[users] & (item_ids == table.names[roles["item"]])[items]
+        keep &= ~headers
+        notes += [f"dropped {headers.sum():,} repeats of the header"] * bool(headers.any())
+    if not keep.any():
+        raise RecgridError(f"{table.source} has no rows with a user and an item")
+    if not keep.all():
+        table, users, items = _filtered(table, keep), users[keep], items[keep]
+
+    times, no_times = None, Dataset.no_times
+    if "time" in roles:
+        try:
+            times = dates.times(table.columns[roles["time"]])
+        except BadValue as bad:
+            no_times = f"they cannot be read: {bad.located(table, roles['time'])}"
+            notes.append(f"times are not used, as {no_times}")
+    ratings, counts = (_numbers(table, roles, role, bool(wanted)) for role in ("rating", "count"))
+    rows = Interactions(users, items, ratings, counts, times)
+    if counts is not None and (returns := counts < 0).any():
+        if returns.all():
+            raise RecgridError(f"{table.source}: every count is negative; leave that column out with --columns")
+        rows = rows.take(~returns)
+        notes.append(f"dropped {returns.sum():,} rows with a negative count (returns)")
+
+    (users, user_ids), (items, item_ids) = _canonical(rows.users, user_ids), _canonical(rows.items, item_ids)
+    rows = replace(rows, users=users, items=items).sorted()
+    if "time" in roles and times is None and _rated_twice(rows):
+        raise RecgridError(f"times must say which of two ratings of one pair is the latest, but {no_times}")
+    nothing = Features(len(user_ids)), Features(len(item_ids))
+    return Dataset(name, rows, user_ids, item_ids, *nothing, notes=tuple(notes), no_times=no_times)
+
+
+def _understood(table: Table, roles: Mapping[str, int]) -> str:
+    used = ", ".join(f"{role}={table.title(column)}" for role, column in roles.items())
+    ignored = [table.title(column) for column in range(len(table.columns)) if column not in roles.values()]
+    return f"{table.source}: {table.form}; {used}" + (f"; not read: {', '.join(ignored[:12])}" if ignored else "")
+
+
+def _ids(table: Table, column: int) -> tuple[Array, Array]:
+    try:
+        codes, texts = values.ids(table.columns[column], table.meant)
+    except BadValue as bad:
+        raise bad.located(table, column) from None
+    return codes, np.array(texts, object)
+
+
+def _numbers(table: Table, roles: Mapping[str, int], role: str, chosen: bool) -> Array | None:
+    if role not in roles:
+        return None
+    guessed = not chosen and table.names is None
+    try:
+        found = values.numbers(table.columns[roles[role]], role == "count" and table.form.startswith("semicolon"))
+        if guessed and found.min() > LOOKS_LIKE_TIME:
+            raise BadValue(0, "these look like times, not ratings")
+    except BadValue as bad:
+        advice = " (such as --columns user=1,item=2 or --columns user=1,item=2,time=3)" if guessed else ""
+        raise RecgridError(f"{bad.located(table, roles[role])}{advice}") from None
+    return found
+
+
+def _empty_rows(table: Table, among: Array) -> int:
+    """How many of these rows are empty throughout; such rows are not data, so nobody is told of them."""
+    if not among.any():
+        return 0
+    texts = [column for column in table.columns if not pa.types.is_nested(column.type)]
+    return int(np.all([values.strings(column.filter(among)) == "" for column in texts], axis=0).sum())
+
+
+def _filtered(table: Table, keep: Array) -> Table:
+    columns = [column.filter(keep) for column in table.columns]
+    return replace(table, columns=columns, place=lambda row: table.place(int(np.flatnonzero(keep)[row])))
+
+
+def _canonical(codes: Array, texts: Array) -> tuple[Array, Array]:
+    """Codes into the sorted, distinct ids that are in use."""
+    used = np.zeros(len(texts), bool)
+    used[codes] = True
+    ids = np.array(sorted(set(texts[used])), object)
+    return positions(texts, ids)[codes], ids
+
+
+def positions(wanted: Array, ids: Array) -> Array:
+    """Where each wanted id stands in `ids`; -1 if it does not."""
+    places = {each: place for place, each in enumerate(ids)}
+    return np.array([places.get(each, -1) for each in wanted], np.int32)
+
+
+def _rated_twice(rows: Interactions) -> bool:
+    return rows.ratings is not None and bool(((np.diff(rows.pairs) == 0) & (np.diff(rows.ratings) != 0)).any())

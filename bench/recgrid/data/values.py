@@ -1,0 +1,105 @@
+"""Columns to ids and numbers."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recgrid.arrays import Array
+from recgrid.data.table import BadValue
+
+_DECIMAL = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]{1,2})?")
+_GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_DAMAGED = r"^[0-9]([.,][0-9]+)?E\+[0-9]{2}$"
+
+
+def distinct(column: pa.ChunkedArray) -> tuple[Array, list[str]]:
+    """A code for each row, and the trimmed text of each code. A missing value is ""."""
+    codes, texts = _untrimmed(column)
+    return codes, [text.strip() for text in texts]
+
+
+def _untrimmed(column: pa.ChunkedArray) -> tuple[Array, list[str]]:
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    if pa.types.is_list(column.type) or pa.types.is_large_list(column.type):
+        column = pc.binary_join(column.cast(pa.list_(pa.string())), "|")
+    try:
+        encoded = pc.dictionary_encode(column, null_encoding="encode").combine_chunks()
+        values = encoded.dictionary
+        if pa.types.is_floating(values.type):  # whole numbers that a missing value turned into floats
+            texts = ["" if v is None or v != v else str(v).removesuffix(".0") for v in values.to_pylist()]
+        else:
+            texts = [v or "" for v in values.cast(pa.string()).to_pylist()]
+    except pa.ArrowException:
+        raise BadValue(0, f"values of type {column.type} cannot be read") from None
+    return encoded.indices.to_numpy(), [unicodedata.normalize("NFC", text) for text in texts]
+
+
+def strings(column: pa.ChunkedArray) -> Array:
+    codes, texts = distinct(column)
+    values: Array = np.array(texts, object)[codes]
+    return values
+
+
+def ids(column: pa.ChunkedArray, meant: Callable[[str], bool]) -> tuple[Array, list[str]]:
+    """As `distinct`, refusing what can only be damage. Spaces stay where they are meant, and tell two ids apart."""
+    codes, untrimmed = _untrimmed(column)
+    texts = [text.strip() for text in untrimmed]
+    if texts != untrimmed:
+        uses = Counter(texts)
+        texts = [
+            raw if text and uses[text] > 1 and meant(raw) else text for raw, text in zip(untrimmed, texts, strict=True)
+        ]
+    for pattern, problem in (
+        (r"[\r\n]", "an id runs over several lines; look there for an unclosed quote"),
+        (_DAMAGED, "a spreadsheet has rounded this id to {!r}; export the column as text"),
+    ):
+        code = pc.index(pc.match_substring_regex(pa.array(texts, pa.string()), pattern), True).as_py()
+        if code >= 0:
+            raise BadValue(first_row(codes, code), problem.format(texts[code]))
+    return codes, texts
+
+
+def numbers(column: pa.ChunkedArray, dots_may_group: bool = False) -> Array:
+    """Finite float64 values. Decimal commas are read where they cannot be thousands separators."""
+    plain = as_floats(column)
+    if plain is not None and not dots_may_group:
+        return plain
+    codes, texts = distinct(column)
+    for code, text in enumerate(texts):
+        if not _DECIMAL.fullmatch(text):
+            problem = f"{text[:40]!r} is not a number" if text else "the value is missing"
+            raise BadValue(first_row(codes, code), f"{problem}; correct it, or leave the column out with --columns")
+    for mark in ",." if dots_may_group or any("," in text for text in texts) else ",":
+        marked = [code for code, text in enumerate(texts) if mark in text]
+        if marked and all(_GROUPED.fullmatch(texts[code]) for code in marked):
+            problem = f"{texts[marked[0]]!r} could be a decimal or thousands; save without thousands separators"
+            raise BadValue(first_row(codes, marked[0]), problem)
+    return each_value(codes, texts, lambda text: float(text.replace(",", ".")))
+
+
+def as_floats(column: pa.ChunkedArray) -> Array | None:
+    """The column as float64 if every value is plainly a finite number."""
+    try:
+        values: Array = pc.cast(column, pa.float64(), safe=False).to_numpy()
+    except pa.ArrowException:
+        return None
+    return values if np.isfinite(values).all() else None
+
+
+def number_or_nan(text: str) -> float:
+    return float(text.replace(",", ".")) if _DECIMAL.fullmatch(text) else np.nan
+
+
+def each_value(codes: Array, texts: list[str], convert: Callable[[str], float]) -> Array:
+    values: Array = np.array([convert(text) for text in texts], np.float64)[codes]
+    return values
+
+
+def first_row(codes: Array, code: int) -> int:
+    return int(np.argmax(codes == code))
