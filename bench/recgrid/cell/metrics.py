@@ -1,0 +1,118 @@
+"""The metrics: their names, and their values from hits and errors."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from recgrid.arrays import Array
+from recgrid.errors import RecgridError, unknown
+
+ERRORS = ("rmse", "mae")
+HITS = ("ndcg", "precision", "recall", "map", "mrr", "hit")
+SPREAD = ("coverage", "gini", "novelty")
+RATED = "rated-precision"
+COSTS = ("fit_s", "score_s", "peak_mb")
+KINDS = (*ERRORS, *HITS, *SPREAD, RATED)
+RATED_SHARE = 0.8
+"""`rated-precision` calls a rating good from this share of the scale's top."""
+
+
+def resolve_metrics(asked: Iterable[str], tops: Iterable[int]) -> tuple[str, ...]:
+    """Full names, such as `ndcg@10`; a name without a length takes each of `tops`."""
+    names = []
+    for text in [part.strip().lower() for each in asked for part in each.split(",")] or (*ERRORS, *HITS, *SPREAD):
+        name, at, length = text.partition("@")
+        if name not in KINDS:
+            raise unknown("metric", name, KINDS)
+        if at and (name in ERRORS or not re.fullmatch(r"[1-9][0-9]{0,5}", length)):
+            raise RecgridError(f"cannot read the metric {text!r}; write it like ndcg@10 or rmse")
+        names += [text] if at or name in ERRORS else [f"{name}@{top}" for top in tops]
+    return tuple(dict.fromkeys(names))
+
+
+def kind(metric: str) -> str:
+    return metric.partition("@")[0]
+
+
+def length(metric: str) -> int:
+    return int(metric.partition("@")[2] or 0)
+
+
+def needs_ratings(metric: str) -> bool:
+    return kind(metric) in (*ERRORS, RATED)
+
+
+def needs_lists(metric: str) -> bool:
+    return kind(metric) in (*HITS, *SPREAD)
+
+
+def is_accuracy(metric: str) -> bool:
+    return kind(metric) in (*ERRORS, *HITS, RATED)
+
+
+def sign(metric: str) -> int:
+    """1 where higher is better, -1 where lower is."""
+    return -1 if kind(metric) in (*ERRORS, "gini") else 1
+
+
+def from_hits(metric: str, hits: Array, relevant: Array) -> Array:
+    """A value for each user, from users x ranks hits and each user's number of relevant items (at least 1)."""
+    k = length(metric)
+    hits = hits[:, :k]
+    users, ranks = np.nonzero(hits)
+    reachable = np.minimum(relevant, k)
+
+    def total(weights: Array | None = None) -> Array:
+        return np.bincount(users, weights, len(hits))
+
+    def discount(places: Array) -> Array:
+        return 1 / np.log2(places + 2.0)
+
+    match kind(metric):
+        case "precision":
+            return total() / k
+        case "recall":
+            return total() / relevant
+        case "hit":
+            return np.minimum(total(), 1.0)
+        case "ndcg":
+            ideal: Array = discount(np.arange(reachable.max(initial=1))).cumsum()[reachable - 1]
+            return total(discount(ranks)) / ideal
+    earlier_hits = np.arange(len(users)) - np.searchsorted(users, users)
+    if kind(metric) == "map":
+        return total((earlier_hits + 1) / (ranks + 1)) / reachable
+    return total((earlier_hits == 0) / (ranks + 1)).astype(np.float64)
+
+
+def from_lists(metric: str, lists: Array, allowed: Array, holders: Array, users: int) -> float:
+    """How the lists spread over the catalogue. `holders` counts each item's training users, of `users` in all."""
+    lists = lists[:, : length(metric)]
+    filled = lists >= 0
+    if kind(metric) == "novelty":
+        surprise = np.append(-np.log2((holders + 1) / (users + 1)), 0)[lists].sum(axis=1)
+        return mean(surprise[filled[:, 0]] / filled.sum(axis=1)[filled[:, 0]])
+    shown = np.sort(np.bincount(lists[filled], minlength=len(allowed))[allowed])
+    if kind(metric) == "coverage":
+        return mean(shown > 0)
+    n = len(shown)
+    return float((2 * np.arange(1, n + 1) - n - 1.0) @ shown / (n * shown.sum())) if shown.any() else np.nan
+
+
+def rated_precision(k: int, owners: Array, predicted: Array, truth: Array, good: float, ties: Array) -> Array:
+    """For each owner: of their k best-predicted held-out items that are predicted good, the share that is."""
+    order = np.lexsort((ties, -predicted, owners))
+    kept = order[(np.arange(len(owners)) - np.searchsorted(owners, owners) < k) & (predicted[order] >= good)]
+    size = owners.max() + 1
+    right = np.bincount(owners[kept], truth[kept] >= good, size)
+    return right / np.maximum(np.bincount(owners[kept], minlength=size), 1)
+
+
+def pooled(metric: str, sums: Array, counts: Array) -> float:
+    """A figure from per-user sums and counts: squared errors for `rmse`, and a count of 1 or 0 for list metrics."""
+    value = float(sums.sum(dtype=np.float64) / counts.sum()) if counts.any() else np.nan
+    return float(np.sqrt(value)) if metric == "rmse" else value
+
+
+def mean(values: Array) -> float:
+    return float(values.mean()) if len(values) else np.nan

@@ -1,0 +1,53 @@
+"""The worker process: takes jobs on standard input and answers on what was standard output."""
+
+import ctypes
+import faulthandler
+import gc
+import os
+import pickle
+import sys
+import traceback
+from pathlib import Path
+
+from filelock import FileLock
+
+from recgrid.cell.job import Result
+from recgrid.cell.meter import Meter
+from recgrid.cell.run import run_cell
+from recgrid.errors import describe
+from recgrid.execute import sharing
+
+
+def main(scratch: Path) -> None:
+    jobs, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)  # whatever an adapter prints goes to the log
+    faulthandler.enable()
+
+    def send(message: Result | int | None) -> None:
+        answers.write(pickle.dumps(message))
+        answers.flush()
+
+    workload, compiling = sharing.load(scratch / "workload"), FileLock(scratch / "compiling")
+    while jobs.peek():
+        job = pickle.load(jobs)
+        try:
+            result = run_cell(workload, job, Meter(send, compiling))
+        except (Exception, SystemExit) as error:
+            traceback.print_exc()
+            result = Result("failed", describe(error))
+        send(result)
+        del result
+        _release_memory()
+
+
+def _release_memory() -> None:
+    """Hand freed memory back, or the next cell would reuse it and seem to need none."""
+    gc.collect()
+    gc.freeze()  # what is left is modules, which later collections need not walk again
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
+        libc.malloc_trim(0)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

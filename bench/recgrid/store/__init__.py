@@ -1,0 +1,1 @@
+"""The results folder: the cells that tables are derived from."""
