@@ -1,0 +1,5 @@
+import sys
+
+from recgrid.cli import main
+
+sys.exit(main())

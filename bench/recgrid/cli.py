@@ -1,0 +1,171 @@
+"""The command line. Each command imports what it needs, so that `--help` is quick."""
+
+import signal
+import sys
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import App, CycloptsError, Parameter
+from cyclopts.config import Dict
+
+from recgrid.errors import RecgridError
+from recgrid.options import Options, RecommendOptions
+from recgrid.terminal import say
+from recgrid.version import VERSION
+
+FLAT = Parameter(name="*")
+AdapterDirs = Annotated[tuple[Path, ...], Parameter(help="A folder of your own adapters. Repeats.", show_default=False)]
+PATH_KEYS = ("dataset", "test", "items", "users", "adapter-dir", "out")
+
+app = App(
+    name="recgrid",
+    help="Benchmark recommenders on the same folds, under one evaluator. With no command, it runs a grid.",
+    version=VERSION,
+    help_format="plaintext",
+    default_parameter=Parameter(negative=(), json_list=False),
+)
+
+
+@app.default
+def grid(
+    options: Annotated[Options, FLAT],
+    *,
+    config: Annotated[
+        Path | None, Parameter(help="A TOML file of these options; flags override it.", metavar="FILE")
+    ] = None,
+) -> int:
+    from recgrid.api import run_grid
+    from recgrid.report.verdict import recommend_commands
+
+    results = run_grid(options, lambda report: print(report.terminal(), flush=True))
+    if options.tune and (commands := recommend_commands(results.report.summary)):
+        print("For lists from the values that validated best:", *commands, sep="\n  ")
+    return int(bool(results.failed))
+
+
+@app.command(name="list")
+def list_adapters(*, adapter_dir: AdapterDirs = ()) -> int:
+    """Show every adapter, its parameters and defaults, and whether it can run here."""
+    from recgrid.listing import listing
+    from recgrid.plugins import discover
+
+    print(listing(discover(adapter_dir)))
+    return 0
+
+
+@app.command
+def check(adapter: str, /, *, adapter_dir: AdapterDirs = ()) -> int:
+    """Test an adapter against the contract, on small synthetic data."""
+    from recgrid.conformance import check_adapter
+    from recgrid.grammar import label
+    from recgrid.plugins import discover
+
+    faults = 0
+    for row in discover(adapter_dir).expand(adapter):
+        print(label(row))
+        for name, fault in check_adapter(row):
+            print(f"  FAIL  {name}: {fault}" if fault else f"  ok    {name}", flush=True)
+            faults += bool(fault)
+    return int(bool(faults))
+
+
+@app.command
+def recommend(options: Annotated[RecommendOptions, FLAT]) -> int:
+    """Fit one adapter on all the data, and show or export its lists."""
+    from recgrid.lists.export import export, show
+    from recgrid.lists.recommender import recommendations
+
+    if options.out:
+        export(recommendations(options), options.out)
+    else:
+        show(recommendations(options))
+    return 0
+
+
+@app.command
+def report(
+    *folders: Annotated[Path, Parameter(help="Results folders.", required=True)],
+    latex: Annotated[bool, Parameter(help="Print the tables as LaTeX.", show_default=False)] = False,
+    charts: Annotated[bool, Parameter(help="Draw the charts and report.html.", negative="--no-charts")] = True,
+) -> int:
+    """Rebuild tables and charts from stored cells. Given several folders, show how the order changes."""
+    from recgrid.report.publish import Report
+    from recgrid.report.summary import summarise
+    from recgrid.store.folder import open_existing
+
+    summaries = {}
+    for folder in folders:
+        with open_existing(folder) as store:
+            summaries[str(folder)] = summarise(store)
+            built = Report(summaries[str(folder)])
+            print(built.latex() if latex else built.terminal(), flush=True)
+            built.publish(store, charts)
+    if len(summaries) > 1:
+        from recgrid.report.order import order_tables
+
+        for table in order_tables(summaries):
+            print(table.latex() if latex else table.terminal(), end="\n\n")
+    return 0
+
+
+@app.command
+def reproduce(
+    study: Literal["ratings", "topn"],
+    /,
+    *,
+    dataset: Annotated[str | None, Parameter(help="A local copy of the paper's data.", metavar="PATH")] = None,
+    out: Annotated[Path | None, Parameter(help="By default results/reproduce/STUDY.", metavar="DIR")] = None,
+    jobs: Annotated[int | None, Parameter(help="Cells at once.")] = None,
+    charts: Annotated[bool, Parameter(help="Draw the charts and report.html.", negative="--no-charts")] = True,
+) -> int:
+    """Run a paper's experiment, and set its published figures and claims beside the measured ones."""
+    from recgrid.studies.reproduce import reproduce_study
+
+    return reproduce_study(study, {"dataset": dataset, "out": out, "jobs": jobs, "charts": charts})
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv) or ["--help"]
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="replace")
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts background jobs with it ignored
+    try:
+        app.config = _config(words)
+        command, bound, _ = app.parse_args(words, print_error=False, exit_on_error=False)
+        return int(command(*bound.args, **bound.kwargs) or 0)
+    except (RecgridError, CycloptsError) as error:
+        say(f"error: {error}")
+    except MemoryError:
+        say("error: out of memory; use less data, or a larger machine")
+    except BrokenPipeError:
+        sys.stdout = None
+        return 0
+    except OSError as error:
+        say(f"error: {error}")
+    except KeyboardInterrupt:
+        say("Interrupted. Finished cells are stored; the same command resumes.")
+        return 130
+    return 2
+
+
+def _config(words: list[str]) -> list[Dict]:
+    """The file that `--config` names. Its paths are relative to itself."""
+    spelt = [part for word in words for part in (word.split("=", 1) if word.startswith("--config=") else [word])]
+    if "--config" not in spelt[:-1]:
+        return []
+    path = Path(spelt[spelt.index("--config") + 1])
+    try:
+        values = {key.replace("_", "-"): value for key, value in tomllib.loads(path.read_text("utf-8-sig")).items()}
+    except (OSError, ValueError) as error:
+        raise RecgridError(f"cannot read the config {path}: {error}") from None
+
+    def beside(key: str, value: Any) -> Any:
+        if isinstance(value, list):
+            return [beside(key, each) for each in value]
+        place = path.parent / Path(str(value)).expanduser()
+        return str(place) if key != "dataset" or (place.exists() or place.suffix) else value
+
+    return [Dict({k: beside(k, v) if k in PATH_KEYS else v for k, v in values.items()}, source=str(path))]

@@ -1,0 +1,32 @@
+"""The text of `recgrid list`."""
+
+from recgrid.contract.adapter import Adapter
+from recgrid.contract.needs import missing_library
+from recgrid.grammar import Parameter, Search, parameters, spell
+from recgrid.plugins import Catalogue
+from recgrid.report.tables import paragraph
+
+
+def listing(catalogue: Catalogue) -> str:
+    return "\n\n".join(_entry(catalogue.adapters[name]()) for name in sorted(catalogue.adapters))
+
+
+def _entry(adapter: Adapter) -> str:
+    facts = [
+        missing_library(adapter) or "available",
+        "in the default grid" * bool(adapter.default_rows),
+        "predicts ratings" * adapter.predicts_ratings,
+        *(f"needs {need}" for need in adapter.needs),
+    ]
+    lines = [f"{adapter.name} ({', '.join(filter(None, facts))})"]
+    if about := (type(adapter).__doc__ or "").strip():
+        lines.append(paragraph(f"  {about.splitlines()[0]}", "  "))
+    lines += [_parameter(each, adapter.ranges.get(name)) for name, each in parameters(type(adapter)).items()]
+    return "\n".join(lines)
+
+
+def _parameter(parameter: Parameter, search: Search | None) -> str:
+    values = " | ".join(parameter.choices) or parameter.kind.__name__
+    if search:
+        values += ", tuned" + ("" if parameter.choices else f" from {search.low:g} to {search.high:g}")
+    return f"    {f'{parameter.name}={spell(parameter.default)}':<20} {values}"

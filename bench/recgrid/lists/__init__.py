@@ -1,0 +1,1 @@
+"""Recommendations from a model fitted on all the data."""

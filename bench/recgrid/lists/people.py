@@ -1,0 +1,71 @@
+"""Finding the users and items that a person names."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from difflib import get_close_matches
+
+import numpy as np
+
+from recgrid.arrays import Array
+from recgrid.contract.features import words
+from recgrid.data.dataset import Dataset
+from recgrid.data.interactions import Interactions
+from recgrid.data.reading import positions
+from recgrid.errors import RecgridError
+
+NEW_PERSON = "(new person)"
+CANDIDATES = 8
+
+
+def titles(data: Dataset) -> Array:
+    """What to call each item: its title, else its id."""
+    given = data.item_features.titles
+    return data.item_ids if given is None else np.where(given == "", data.item_ids, given)
+
+
+def find_users(data: Dataset, wanted: Sequence[object]) -> Array:
+    places = positions(np.array([str(each).strip() for each in wanted], object), data.user_ids)
+    if (places < 0).any():
+        raise RecgridError(
+            f"no user {str(wanted[int(places.argmin())])!r} in the data (ids look like {data.user_ids[0]!r}); "
+            'for someone new, use --like "TITLE"'
+        )
+    return places
+
+
+def find_item(data: Dataset, text: str) -> int:
+    """By id, else by title: as written, then ignoring case and punctuation, then ignoring a final (year)."""
+    names = titles(data)
+    keys = [_key(name) for name in names]
+    yearless = [_key(re.sub(r"\(\d{4}\)\s*$", "", name)) for name in names]
+    near: list[int] = []
+    for column, wanted in ((data.item_ids, text), (names, text), (keys, _key(text)), (yearless, _key(text))):
+        near = near or [place for place, own in enumerate(column) if own == wanted and wanted]
+    if len(near) == 1:
+        return near[0]
+    problem = "is ambiguous" if near else "is not an item's id or title"
+    if not near:
+        close = get_close_matches(_key(text), yearless, CANDIDATES)
+        near = [place for place, key in enumerate(keys) if _key(text) in key] or [yearless.index(key) for key in close]
+    shown = [f'"{names[p]}"' + f" (id {data.item_ids[p]})" * (names[p] != data.item_ids[p]) for p in near[:CANDIDATES]]
+    more = f" and {len(near) - CANDIDATES} more" if len(near) > CANDIDATES else ""
+    raise RecgridError(f"--like {text!r} {problem}" + (f"; did you mean {', '.join(shown)}{more}?" if near else ""))
+
+
+def _key(title: str) -> str:
+    """Articles are left out, as catalogues move them: "Matrix, The"."""
+    return " ".join(word for word in words(title) if word not in ("the", "a", "an"))
+
+
+def with_new_person(data: Dataset, likes: Sequence[object]) -> Dataset:
+    """The data with one more user, the last, who gave these items the top rating just now."""
+    items = np.unique([find_item(data, str(each).strip()) for each in likes]).astype(np.int32)
+    rows = data.rows
+    typical: dict[str, Callable[[Array], float]] = {"ratings": np.max, "counts": np.median, "times": np.max}
+    columns = {name: np.full(len(items), typical[name](own)) for name, own in rows.columns.items() if name in typical}
+    person = Interactions(np.full(len(items), len(data.user_ids), np.int32), items, **columns)
+    features = data.user_features.take(np.append(np.arange(len(data.user_ids)), -1))
+    return replace(
+        data, events=rows.plus(person), user_ids=np.append(data.user_ids, NEW_PERSON), user_features=features
+    )

@@ -1,0 +1,1 @@
+"""From stored cells to tables, a verdict, charts and a page."""
