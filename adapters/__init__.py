@@ -1,0 +1,1 @@
+"""The built-in adapters: a plug-in folder like any other."""

@@ -1,0 +1,68 @@
+"""A content-based two-tower network in torch."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+
+from recgrid import Count, Positive, Profile, Search, Train
+from recgrid.arrays import occupied, with_data
+
+from ._factors import Factors, with_biases
+
+STEPS_PER_EPOCH = 320
+"""The default batch grows with the data, so that an epoch has at most about this many steps."""
+
+
+class Cbrs(Factors):
+    """The cosine of a user tower and an item tower, built from ids and whatever features the data has."""
+
+    name = "cbrs"
+    extra_rows = ("loss=softmax",)
+    libraries = {"torch": "torch"}
+    scores_new_items = True
+    loss: Literal["mse", "softmax"] = "mse"
+    """Fit the ratings, or learn to rank the likes."""
+    width: Annotated[Count, Search(16, 256, log=True)] = 64
+    lr: Annotated[Positive, Search(0.001, 0.05, log=True)] = 0.01
+    epochs: Annotated[Count | None, Search(2, 60, log=True)] = None
+    """By default 5, or 30 for softmax."""
+    batch: Annotated[Count | None, Search(64, 4096, log=True)] = None
+    """By default at least 256 ratings, or 128 users for softmax."""
+
+    @property
+    def predicts_ratings(self) -> bool:
+        return self.loss == "mse"
+
+    def fit(self, train: Train) -> None:
+        import torch
+
+        from ._towers import Tower, ranking_losses, rating_losses
+
+        torch.manual_seed(train.seed)
+        torch.set_num_threads(train.threads)
+        middle, reach = sum(train.scale) / 2, (train.scale[1] - train.scale[0]) / 2
+        if self.loss == "mse":
+            losses, targets = rating_losses, with_data(train.ratings, (train.ratings.data - middle) / reach)
+            epochs, batch = 5, max(256, targets.nnz // STEPS_PER_EPOCH)
+        else:
+            losses, targets = ranking_losses, train.matrix
+            epochs, batch = 30, 128
+        known_users, known_items = occupied(targets)
+        self.towers = (
+            Tower(train.user_features, known_users, self.width),
+            Tower(train.item_features, known_items, self.width),
+        )
+        optimiser = torch.optim.Adam(torch.nn.ModuleList(self.towers).parameters(), self.lr, fused=True)
+        for _ in range(self.epochs or epochs):
+            for loss in losses(*self.towers, targets, self.batch or batch):
+                optimiser.zero_grad()
+                loss.backward()
+                optimiser.step()
+        users, items = (tower.vectors() for tower in self.towers)
+        if self.loss == "mse":
+            users, items = with_biases(reach * users, np.full(len(users), middle), items, np.zeros(len(items)))
+        self.user_vectors, self.item_vectors = users, items
+
+    def memory(self, data: Profile) -> float:
+        softmax = 16 * (self.batch or 128) * data.items + 8000 * data.items if self.loss == "softmax" else 0
+        return 300e6 + (2000 + 24 * self.width) * (data.users + data.items) + 56 * data.interactions + softmax

@@ -1,0 +1,46 @@
+"""Popularity among people like you."""
+
+from typing import Annotated
+
+import numpy as np
+
+from recgrid import Adapter, Array, Positive, Profile, Search, Train
+from recgrid.arrays import occupied
+
+
+class Demographic(Adapter):
+    """The share of users like you who like an item, shrunk towards the share of all, averaged over your attributes."""
+
+    name = "demographic"
+    default_rows = ()
+    extra_rows = ("", "by=region")
+    needs = ("user features",)
+    personalised = False
+    thread_safe = True
+    by: str = "all"
+    """One attribute of the users, or all."""
+    shrink: Annotated[Positive, Search(1, 2000, log=True)] = 50
+
+    def fit(self, train: Train) -> None:
+        chosen = [name for name in train.user_features.attributes if self.by.lower() in ("all", name.lower())]
+        self.groups = train.user_features.indicators(*chosen)
+        active = occupied(train.matrix)[0].astype(np.float32)
+        self.overall = train.matrix.sum(axis=0) / max(active.sum(), 1)
+        self.likes, self.members = (self.groups.T @ train.matrix).tocsr(), self.groups.T @ active
+
+    def score(self, users: Array) -> Array:
+        groups = self.groups[users]
+        weights = groups.multiply(1 / (self.members + self.shrink)).tocsr()
+        # A group's shrunk share, less the overall share, is (likes - members x overall) / (members + shrink).
+        lifts = (weights @ self.likes).toarray() - np.outer(weights @ self.members, self.overall)
+        scores: Array = self.overall + lifts / np.maximum(groups.sum(axis=1), 1)[:, None]
+        return scores
+
+    def unfit(self, data: Profile) -> str | None:
+        attributes = data.user_features.attributes
+        if self.by.lower() not in ("all", *map(str.lower, attributes)):
+            return f"the users have no attribute {self.by!r}; set by= to one of {', '.join(attributes)}"
+        return None
+
+    def memory(self, data: Profile) -> float:
+        return 24 * data.interactions + 64 * 24 * data.items

@@ -1,0 +1,50 @@
+"""Non-negative matrix factorisation under generalised Kullback-Leibler divergence."""
+
+from typing import Annotated
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from recgrid import Array, Count, NonNegative, Profile, Search, Train
+from recgrid.arrays import occupied, row_of_entries, with_data
+
+from ._factors import Factors, KnownFactors, negative_ratings
+
+TINY = 1e-12
+
+
+class NmfKl(KnownFactors):
+    """Non-negative factors fitted to the observed ratings only, by multiplicative updates."""
+
+    name = "nmf-kl"
+    default_rows = ()
+    predicts_ratings = True
+    factors: Annotated[Count, Search(2, 100, log=True)] = 15
+    epochs: Annotated[Count, Search(20, 300, log=True)] = 100
+    reg: Annotated[NonNegative, Search(0.1, 100, log=True)] = 3
+    """Pulls each vector towards the flat one that predicts the mean, as this many ratings would."""
+
+    def fit(self, train: Train) -> None:
+        ratings, random = train.ratings, np.random.default_rng(train.seed)
+        self.known = occupied(ratings)
+        flat = np.sqrt(ratings.data.mean() / self.factors)
+        self.user_vectors, self.item_vectors = (
+            flat * random.uniform(0.5, 1.5, (n, self.factors)) for n in ratings.shape
+        )
+        rated, users = with_data(ratings, np.ones(ratings.nnz)), row_of_entries(ratings)
+
+        def ratios() -> csr_array:
+            return with_data(ratings, ratings.data / (Factors.predict(self, users, ratings.indices) + TINY))
+
+        def updated(own: Array, others: Array, ratio: csr_array, mask: csr_array) -> Array:
+            return np.asarray((own * (ratio @ others) + self.reg * flat**2) / (mask @ others + self.reg * flat + TINY))
+
+        for _ in range(self.epochs):
+            self.user_vectors = updated(self.user_vectors, self.item_vectors, ratios(), rated)
+            self.item_vectors = updated(self.item_vectors, self.user_vectors, ratios().T, rated.T)
+
+    def unfit(self, data: Profile) -> str | None:
+        return negative_ratings(data)
+
+    def memory(self, data: Profile) -> float:
+        return 40 * self.factors * (data.users + data.items) + 48 * data.interactions
