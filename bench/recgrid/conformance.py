@@ -54,9 +54,12 @@ def check_adapter(adapter: Adapter) -> Iterator[tuple[str, str]]:
 class Suite:
     def __init__(self, adapter: Adapter) -> None:
         self.adapter = adapter
-        self.demo = Demo(users=240, items=90, rows=5400, tastes=TASTES)
-        data = self.demo.generate(0)
-        data = replace(data, events=replace(data.events, counts=data.events.ratings))
+        demo = Demo(users=240, items=90, rows=5400, tastes=TASTES)
+        data = demo.generate(0)
+        self.user_tastes, self.item_tastes = demo.planted(0)
+        own_taste = self.user_tastes[data.events.users] == self.item_tastes[data.events.items]
+        ratings = 1.0 + 3 * own_taste + np.random.default_rng(0).integers(2, size=len(own_taste))
+        data = replace(data, events=replace(data.events, ratings=ratings, counts=ratings))
         self.setting, self.fold = Setting.of(data), Holdout(test=0.1).apply(data, 0)[0]
         self.train = self.setting.train(self.fold)
         self.users, self.width = np.arange(len(data.user_ids)), len(data.item_ids)
@@ -107,11 +110,12 @@ class Suite:
         _require(_close(terms.sum(axis=1), self.scores[3, items]), "the terms do not sum to the score")
 
     def planted(self) -> None:
-        user_tastes, item_tastes = self.demo.planted(0)
         wins = []
         for user, scores in enumerate(self.scores):
             unseen = np.isin(np.arange(self.width), row(self.train.matrix, user), invert=True)
-            own, other = (scores[unseen & ((item_tastes == user_tastes[user]) == side)] for side in (True, False))
+            own, other = (
+                scores[unseen & ((self.item_tastes == self.user_tastes[user]) == side)] for side in (True, False)
+            )
             wins.append((own[:, None] > other).ravel() + (own[:, None] == other).ravel() / 2)
         share = np.concatenate(wins).mean()
         _require(

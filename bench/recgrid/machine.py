@@ -2,10 +2,14 @@
 
 import math
 import platform
+import sys
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from functools import lru_cache
 from pathlib import Path
 
 import psutil
+from threadpoolctl import ThreadpoolController
 
 CGROUPS = Path("/sys/fs/cgroup")
 MEMBERSHIP = Path("/proc/self/cgroup")
@@ -31,6 +35,18 @@ def available_memory() -> int:
             used = dict(zip(words[::2], words[1::2], strict=True))
             room.append(int(limit[0]) - int(used.get("anon", used.get("total_rss", "0"))))
     return min(room)
+
+
+def native_threads(limit: int, kind: str | None = None) -> AbstractContextManager[object]:
+    """Limit the threads of BLAS and OpenMP, or of one `kind`."""
+    limited: AbstractContextManager[object] = _thread_pools(len(sys.modules)).limit(limits=limit, user_api=kind)
+    return limited
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(_modules: int) -> ThreadpoolController:
+    """Finding them takes milliseconds, and only an import can add one."""
+    return ThreadpoolController()
 
 
 def description() -> str:

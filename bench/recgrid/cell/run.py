@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from importlib import import_module
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from recgrid.cell import metrics as m
 from recgrid.cell.folds import HeldOut
@@ -19,6 +18,7 @@ from recgrid.contract.adapter import Adapter
 from recgrid.contract.needs import install_advice
 from recgrid.contract.train import Train
 from recgrid.errors import AdapterFault, Skip
+from recgrid.machine import native_threads
 
 
 def run_cell(workload: Workload, job: Job, meter: Meter) -> Result:
@@ -52,7 +52,7 @@ def prepared(adapter: Adapter, train: Train) -> Iterator[None]:
     np.random.seed(train.seed)
     before = _parts(train)
     try:
-        with threadpool_limits(train.threads):
+        with native_threads(train.threads):
             yield
     except ValueError as error:
         if "read-only" in str(error):

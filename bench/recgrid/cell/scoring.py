@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array, issparse
-from threadpoolctl import threadpool_limits
 
 from recgrid import kernels
 from recgrid.arrays import Array, Block, Distinct, dense
 from recgrid.contract.adapter import Adapter, provides
 from recgrid.contract.train import Train
 from recgrid.errors import AdapterFault
+from recgrid.machine import native_threads
 
 CACHED_ENTRIES, MOST_ENTRIES, SPARSE_ENTRIES = 200_000, 8_000_000, 500_000
 FEWEST_USERS, MOST_USERS = 64, 8192
@@ -68,12 +68,14 @@ def _in_blocks(work: Callable[[int, int], int], count: int, width: int, threads:
     size = first = max(CACHED_ENTRIES // width, min(FEWEST_USERS, MOST_ENTRIES // width), 1)
     if (stored := work(0, min(first, count))) >= 0:
         size = max(first, min(SPARSE_ENTRIES * first // (stored + 1), MOST_USERS, count // (2 * threads)))
+    elif threads > 1:  # larger blocks spend less of their time holding the interpreter
+        size = max(first, min(4 * first, MOST_ENTRIES // width, count // (2 * threads)))
     starts = range(first, count, size)
     stops = [min(start + size, count) for start in starts]
     if threads == 1:
         list(map(work, starts, stops))
     else:
-        with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
+        with native_threads(1, "blas"), ThreadPoolExecutor(threads) as pool:
             list(pool.map(work, starts, stops))
 
 

@@ -1,6 +1,7 @@
 """Reading delimited text into columns of strings."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Collection, Iterator
 from functools import cache
 from itertools import islice
@@ -21,23 +22,24 @@ ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _LINE = re.compile(rb"[^\r\n]*(\r\n?|\n|$)")
 
 
-def decode(content: bytes, source: str, encoding: str | None) -> tuple[str, str]:
-    """The text, and the name of its encoding."""
+def as_utf8(content: bytes, source: str, encoding: str | None) -> tuple[bytes, str]:
+    """The text as UTF-8 with no byte-order mark, and the name of the encoding that it had."""
     if encoding:
         try:
-            return content.decode(encoding).removeprefix("\ufeff"), encoding
+            return content.decode(encoding).encode().removeprefix(BOM_UTF8), encoding
         except (UnicodeError, LookupError) as error:
             raise RecgridError(f"cannot read {source} with --encoding {encoding}: {error}") from None
     matches = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False)
     for name in ENCODINGS:
         for match in matches:
             if name in match.could_be_from_charset:
-                return str(match), name.replace("_", "-")
+                text = content if name == "utf_8" else str(match).encode()
+                return text.removeprefix(BOM_UTF8), name.replace("_", "-")
     raise RecgridError(f"{source} is not UTF-8, UTF-16 or Windows-1252 text; name its encoding with --encoding")
 
 
-def read_delimited(text: str, source: str, encoding: str, named: Collection[str], separator: str | None) -> Table:
-    head = text[:HEAD]
+def read_delimited(text: bytes, source: str, encoding: str, named: Collection[str], separator: str | None) -> Table:
+    head = text[:HEAD].decode(errors="ignore")
     if "\0" in head:
         raise RecgridError(f"{source} holds NUL bytes, so it is not {encoding} text; if it is text, give --encoding")
     if len(text) > HEAD:
@@ -45,7 +47,7 @@ def read_delimited(text: str, source: str, encoding: str, named: Collection[str]
     if max(map(len, re.split(r"[\r\n]", head[: MAX_LINE + 1], maxsplit=1))) > MAX_LINE:
         raise _too_long(source)
     layout = find_layout(head, source, named, separator)
-    content = _normalised(text.encode(errors="replace"), layout)
+    content = _normalised(text, layout)
 
     def place(row: int) -> str:
         lines = (first for first, fields in _body(content, layout) if len(fields) == layout.width)

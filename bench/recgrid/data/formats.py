@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from recgrid.data import files
-from recgrid.data.delimited import decode, read_delimited
+from recgrid.data.delimited import as_utf8, read_delimited
 from recgrid.data.files import File
 from recgrid.data.table import Table
 from recgrid.errors import RecgridError, describe
@@ -23,9 +23,9 @@ def read_table(file: File, encoding: str | None, named: Collection[str] = (), se
         return _parquet(files.read_bytes(file), file.name)
     if kind in (".xlsx", ".xlsm", ".xls", ".ods"):
         return _workbook(files.read_bytes(file), file.name, named)
-    text, used = decode(files.read_bytes(file), file.name, encoding)
+    text, used = as_utf8(files.read_bytes(file), file.name, encoding)
     if kind in (".json", ".jsonl", ".ndjson"):
-        return _json(text, file.name, used)
+        return _json(text.decode(), file.name, used)
     return read_delimited(text, file.name, used, named, separator)
 
 
@@ -61,12 +61,13 @@ def _workbook(content: bytes, source: str, named: Collection[str]) -> Table:
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheet = max(map(book.get_sheet_by_name, book.sheet_names), key=lambda sheet: sheet.height)
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
+        sheet = max(sheets, key=lambda sheet: sheet.height)
     except (CalamineError, ValueError) as error:
         raise RecgridError(f"cannot read {source} as a workbook: {describe(error)}") from None
     text = io.StringIO()
     csv.writer(text, delimiter="\t").writerows(map(_text, row) for row in sheet.to_python(skip_empty_area=False))
-    table = read_delimited(text.getvalue(), source, "", named, "\t")
+    table = read_delimited(text.getvalue().encode(), source, "", named, "\t")
     return replace(table, form=f"sheet {sheet.name!r} of {len(book.sheet_names)}, {table.form.split(', ', 2)[2]}")
 
 

@@ -1,10 +1,13 @@
 """Interactions as parallel arrays, their canonical order, and the merging of repeats."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields
 
 import numpy as np
 
 from recgrid.arrays import Array
+
+THREADS_FROM = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,12 @@ class Interactions:
         return pair_keys(self.users, self.items)
 
     def take(self, rows: Array) -> "Interactions":
-        return Interactions(**{name: column[rows] for name, column in self.columns.items()})
+        """By positions or by a mask."""
+        columns = self.columns
+        if len(rows) < THREADS_FROM:
+            return Interactions(**{name: column[rows] for name, column in columns.items()})
+        with ThreadPoolExecutor(2) as pool:  # the time goes in waiting for memory
+            return Interactions(**dict(zip(columns, pool.map(lambda own: own[rows], columns.values()), strict=True)))
 
     def plus(self, other: "Interactions") -> "Interactions":
         """These rows, then the other's. A column that the other lacks is filled with ones."""
@@ -39,9 +47,19 @@ class Interactions:
 
     def order(self) -> Array:
         """Rows by user, then item; repeats keep their order."""
-        by_item = _stable_order(self.items)
-        order: Array = by_item[_stable_order(self.users[by_item])]
-        return order
+        width = int(self.items.max(initial=0)) + 1
+        keys = self.users.astype(np.int64)
+        keys *= width
+        keys += self.items
+        shift = len(self).bit_length()
+        if int(keys.max(initial=0)).bit_length() + shift > 63:
+            return np.argsort(keys, kind="stable")
+        # Sorting (pair, position) as one integer is several times faster than a stable argsort.
+        keys <<= shift
+        keys += np.arange(len(self), dtype=np.int32)
+        keys.sort()
+        keys &= (1 << shift) - 1
+        return keys
 
     def sorted(self) -> "Interactions":
         return self.take(self.order())
@@ -80,11 +98,3 @@ def among(keys: Array, ascending: Array) -> Array:
         return np.zeros(keys.shape, bool)
     found: Array = ascending.take(np.searchsorted(ascending, keys), mode="clip") == keys
     return found
-
-
-def _stable_order(codes: Array) -> Array:
-    # Sorting (code, position) as one integer is several times faster than a stable argsort.
-    keys = codes.astype(np.int64) << 32
-    keys += np.arange(len(codes), dtype=np.int32)
-    keys.sort()
-    return keys.astype(np.int32)

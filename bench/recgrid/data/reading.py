@@ -1,8 +1,11 @@
 """From a table to interactions."""
 
-from collections.abc import Mapping
+import operator
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -25,10 +28,12 @@ def read_interactions(name: str, table: Table, wanted: Mapping[str, str]) -> Dat
         raise RecgridError(f"{table.source} has no rows with a user and an item")
     roles = assign_roles(table, wanted)
     notes = [_understood(table, roles)]
-    with ThreadPoolExecutor() as pool:
-        (users, user_ids), (items, item_ids) = pool.map(lambda role: _ids(table, roles[role]), ("user", "item"))
+    (users, user_ids), (items, item_ids) = _together(*(partial(_ids, table, roles[role]) for role in ("user", "item")))
 
-    keep = (user_ids != "")[users] & (item_ids != "")[items]
+    keep = np.ones(len(table), bool)
+    for codes, ids in ((users, user_ids), (items, item_ids)):
+        if "" in ids:
+            keep &= (ids != "")[codes]
     if blank := int((~keep).sum() - _empty_rows(table, ~keep)):
         notes.append(f"dropped {blank:,} rows with no user or no item")
     if table.names and (user_name := table.names[roles["user"]]) in user_ids:
@@ -40,14 +45,10 @@ def read_interactions(name: str, table: Table, wanted: Mapping[str, str]) -> Dat
     if not keep.all():
         table, users, items = _filtered(table, keep), users[keep], items[keep]
 
-    times, no_times = None, Dataset.no_times
-    if "time" in roles:
-        try:
-            times = dates.times(table.columns[roles["time"]])
-        except BadValue as bad:
-            no_times = f"they cannot be read: {bad.located(table, roles['time'])}"
-            notes.append(f"times are not used, as {no_times}")
-    ratings, counts = (_numbers(table, roles, role, bool(wanted)) for role in ("rating", "count"))
+    numbers = (partial(_numbers, table, roles, role, bool(wanted)) for role in ("rating", "count"))
+    (times, no_times), ratings, counts = _together(partial(_times, table, roles), *numbers)
+    if "time" in roles and times is None:
+        notes.append(f"times are not used, as {no_times}")
     rows = Interactions(users, items, ratings, counts, times)
     if counts is not None and (returns := counts < 0).any():
         if returns.all():
@@ -55,12 +56,20 @@ def read_interactions(name: str, table: Table, wanted: Mapping[str, str]) -> Dat
         rows = rows.take(~returns)
         notes.append(f"dropped {returns.sum():,} rows with a negative count (returns)")
 
-    (users, user_ids), (items, item_ids) = _canonical(rows.users, user_ids), _canonical(rows.items, item_ids)
+    (users, user_ids), (items, item_ids) = _together(
+        partial(_canonical, rows.users, user_ids), partial(_canonical, rows.items, item_ids)
+    )
     rows = replace(rows, users=users, items=items).sorted()
     if "time" in roles and times is None and _rated_twice(rows):
         raise RecgridError(f"times must say which of two ratings of one pair is the latest, but {no_times}")
     nothing = Features(len(user_ids)), Features(len(item_ids))
     return Dataset(name, rows, user_ids, item_ids, *nothing, notes=tuple(notes), no_times=no_times)
+
+
+def _together(*steps: Callable[[], Any]) -> list[Any]:
+    """Columns convert side by side, as Arrow and NumPy release the interpreter."""
+    with ThreadPoolExecutor() as pool:
+        return list(pool.map(operator.call, steps))
 
 
 def _understood(table: Table, roles: Mapping[str, int]) -> str:
@@ -75,6 +84,14 @@ def _ids(table: Table, column: int) -> tuple[Array, Array]:
     except BadValue as bad:
         raise bad.located(table, column) from None
     return codes, np.array(texts, object)
+
+
+def _times(table: Table, roles: Mapping[str, int]) -> tuple[Array | None, str]:
+    """The times, or why there are none. Unreadable times are an error only for work that needs them."""
+    try:
+        return dates.times(table.columns[roles["time"]]) if "time" in roles else None, Dataset.no_times
+    except BadValue as bad:
+        return None, f"they cannot be read: {bad.located(table, roles['time'])}"
 
 
 def _numbers(table: Table, roles: Mapping[str, int], role: str, chosen: bool) -> Array | None:

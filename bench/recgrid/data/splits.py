@@ -66,7 +66,8 @@ class KFold(Split):
         owners = data.rows.columns[self.whole] if self.whole else None
         present = slice(None) if owners is None else np.bincount(owners) > 0
         parts = np.zeros(len(data.rows) if owners is None else owners.max() + 1, np.int8)
-        parts[present] = random.permuted(np.resize(np.arange(self.folds, dtype=np.int8), len(parts[present])))
+        size = len(parts[present])
+        parts[present] = random.permuted(np.tile(np.arange(self.folds, dtype=np.int8), size // self.folds + 1)[:size])
         parts = parts if owners is None else parts[owners]
         return [Fold(data.rows, parts == part, self.whole) for part in range(self.folds)]
 

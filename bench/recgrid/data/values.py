@@ -14,6 +14,7 @@ from recgrid.data.table import BadValue
 
 _DECIMAL = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]{1,2})?")
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_WHOLE = re.compile(r"[0-9]+\.0")
 _DAMAGED = r"^[0-9]([.,][0-9]+)?E\+[0-9]{2}$"
 
 
@@ -55,6 +56,8 @@ def ids(column: pa.ChunkedArray, meant: Callable[[str], bool]) -> tuple[Array, l
         texts = [
             raw if text and uses[text] > 1 and meant(raw) else text for raw, text in zip(untrimmed, texts, strict=True)
         ]
+    if all(_WHOLE.fullmatch(text) for text in texts if text):  # integers that a data frame exported as floats
+        texts = [text.removesuffix(".0") for text in texts]
     for pattern, problem in (
         (r"[\r\n]", "an id runs over several lines; look there for an unclosed quote"),
         (_DAMAGED, "a spreadsheet has rounded this id to {!r}; export the column as text"),

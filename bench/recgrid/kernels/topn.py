@@ -28,7 +28,7 @@ def top_n(block: Block, users: Array, seen: csr_array, allowed: Array, n: int, s
 
 @kernel
 def _write(row: Array, labels: Array, ties: np.uint64, space: Scratch, items: Array, scores: Array) -> None:
-    _, values, keys = space
+    _, values, keys, _ = space
     for last in range(select(row, labels, len(items), -np.inf, ties, space) - 1, -1, -1):
         items[last], scores[last] = label(keys[0]), values[0]
         sift(values, keys, np.int64(0), last, values[last], keys[last])
