@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from recgrid.errors import unknown
+from recgrid.errors import RecgridError, unknown
 from recgrid.grid import Grid
 from recgrid.options import DataOptions, Options, RecommendOptions
 from recgrid.plan import make_plan
@@ -73,14 +73,17 @@ def run_grid(options: Options, show: Callable[[Report], None] = lambda _: None) 
     """`show` gets the report before anything is drawn. An interrupted run still writes its tables."""
     plan = make_plan(options)
     with open_for_run(options.out, plan.data.name, plan.split.name, plan.record) as store:
-        finished = False
         try:
             Grid(plan, store).run()
-            finished = True
-        finally:
+        except (KeyboardInterrupt, RecgridError) as stop:
             report = Report(summarise(store, plan.rows))
-            show(report)
-            report.publish(store, options.charts and finished)
+            if isinstance(stop, KeyboardInterrupt):
+                show(report)
+            report.publish(store, charts=False)
+            raise
+        report = Report(summarise(store, plan.rows))
+        show(report)
+        report.publish(store, options.charts)
     say(f"Results are in {store.path}")
     own = {row.folder for row in plan.rows}
     failed = [

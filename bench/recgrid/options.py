@@ -58,7 +58,9 @@ class DataOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class Options(DataOptions):
-    adapters: Annotated[tuple[TextOrObject, ...], Parameter(name="--adapter", group=ROWS, metavar="ROW")] = ("default",)
+    adapters: Annotated[
+        tuple[TextOrObject, ...], Parameter(name="--adapter", group=ROWS, metavar="ROW", show_default="default")
+    ] = ("default",)
     """A row to run, as name:key=value,value; or the set default or all. Repeats."""
     tune: Annotated[int, Parameter(group=ROWS, metavar="TRIALS", show_default=False)] = 0
     """Search each adapter's ranges on validation data, with this many trials for each fold."""
@@ -68,7 +70,7 @@ class Options(DataOptions):
     """kfold:folds=5 (the default), holdout:test=0.2:repeats=1, last:n=1, time:test=0.2, cold-users or cold-items."""
     test: Annotated[TextOrObject | None, FILE, Parameter(group=PROTOCOL)] = None
     """Hold out this file instead of splitting."""
-    top: Annotated[tuple[int, ...], Parameter(group=PROTOCOL)] = (10,)
+    top: Annotated[tuple[int, ...], Parameter(group=PROTOCOL, show_default="10")] = (10,)
     """List length. Repeats."""
     metrics: Annotated[tuple[str, ...], Parameter(name="--metric", group=PROTOCOL, show_default=False)] = ()
     """Only this metric, and only the work that it needs. Repeats."""

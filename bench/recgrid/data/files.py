@@ -51,7 +51,7 @@ def read_bytes(file: File) -> bytes:
     with _reading(file):
         if isinstance(file, zipfile.Path):
             declared = file.root.getinfo(file.at).file_size
-            _check_size(file, declared)
+            check_size(file.name, declared)
             with file.open("rb") as stream:
                 content = stream.read(declared)
         else:
@@ -59,7 +59,7 @@ def read_bytes(file: File) -> bytes:
         if not file.name.lower().endswith(".gz"):
             return content
         with gzip.open(io.BytesIO(content)) as unpacked:
-            _check_size(file, unpacked.seek(MAX_UNPACKED + 1))  # seeking unpacks without keeping anything
+            check_size(file.name, unpacked.seek(MAX_UNPACKED + 1))  # seeking unpacks without keeping anything
         return gzip.decompress(content)
 
 
@@ -67,9 +67,9 @@ def _visible(files: Iterator[File]) -> list[File]:
     return [file for file in files if file.is_file() and not file.name.startswith((".", "~$"))]
 
 
-def _check_size(file: File, unpacked: int) -> None:
+def check_size(name: str, unpacked: int) -> None:
     if unpacked > MAX_UNPACKED:
-        raise RecgridError(f"{file.name} unpacks to more than {size(MAX_UNPACKED)}, the limit; unpack it yourself")
+        raise RecgridError(f"{name} unpacks to more than {size(MAX_UNPACKED)}, the limit; give it as plain text")
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import zipfile
 from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
@@ -49,7 +50,9 @@ def _parquet(content: bytes, source: str) -> Table:
     from pyarrow import parquet
 
     try:
-        table = parquet.ParquetFile(pa.BufferReader(content)).read()
+        stored = parquet.ParquetFile(pa.BufferReader(content))
+        files.check_size(source, 4 * stored.metadata.num_rows * stored.metadata.num_columns)
+        table = stored.read()
     except (pa.ArrowException, OSError) as error:
         raise RecgridError(f"cannot read {source} as Parquet: {describe(error)}") from None
     return Table(source, list(table.columns), list(table.column_names), "Parquet")
@@ -60,10 +63,12 @@ def _workbook(content: bytes, source: str, named: Collection[str]) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
+        if zipfile.is_zipfile(io.BytesIO(content)):
+            files.check_size(source, sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist()))
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
         sheet = max(sheets, key=lambda sheet: sheet.height)
-    except (CalamineError, ValueError) as error:
+    except (CalamineError, ValueError, zipfile.BadZipFile) as error:
         raise RecgridError(f"cannot read {source} as a workbook: {describe(error)}") from None
     text = io.StringIO()
     csv.writer(text, delimiter="\t").writerows(map(_text, row) for row in sheet.to_python(skip_empty_area=False))

@@ -44,9 +44,11 @@ def run_tasks(tasks: list[Task], executor: Executor, seconds: dict[str, float], 
         try:
             if inline:
                 return work()
-            futures = [threads.submit(work) for _ in range(min(executor.slots, len(tasks)))]
-            for future in wait(futures, return_when=FIRST_EXCEPTION).done:
-                future.result()
+            running = {threads.submit(work) for _ in range(min(executor.slots, len(tasks)))}
+            while running:  # in short waits, as Ctrl-C cannot break a long one on Windows
+                done, running = wait(running, 0.2, FIRST_EXCEPTION)
+                for future in done:
+                    future.result()
         finally:
             with lock:
                 waiting.clear()

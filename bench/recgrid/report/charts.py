@@ -41,7 +41,7 @@ def draw(summary: Summary, kind: str, metric: str, title: str) -> bytes:
 
 def _axes(lines: list[Line], labels_left: bool) -> Axes:
     labels = 0.7 + LETTER_INCHES * max(len(_name(line)) for line in lines)
-    left, right = (labels, 0.3) if labels_left else (0.8, labels)
+    left, right = (labels, 0.3) if labels_left else (0.8, labels + 0.6)
     width, height = left + PLOT_INCHES + right, max(ROW_INCHES * len(lines), 1.2 if labels_left else 3) + 1.25
     return Figure((width, height)).add_axes((left / width, 0.55 / height, PLOT_INCHES / width, 1 - 1.25 / height))
 
@@ -77,7 +77,7 @@ def _by_fold(axes: Axes, _: Summary, metric: str, lines: list[Line]) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set_xlabel("fold")
     last = max(lines[0].folds)
-    _name_points(axes, lines, [(last, line.folds[last].values[metric]) for line in lines], colours)
+    _name_points(axes, lines, [(last, line.folds[last].values[metric]) for line in lines], colours, numbered=False)
 
 
 def _by_time(axes: Axes, _: Summary, metric: str, lines: list[Line]) -> None:
@@ -107,10 +107,12 @@ def _by_coverage(axes: Axes, _: Summary, metric: str, lines: list[Line]) -> None
     _name_points(axes, lines, points, [GREY] * len(lines))
 
 
-def _name_points(axes: Axes, lines: list[Line], points: Sequence[tuple[float, float]], colours: Sequence[str]) -> None:
+def _name_points(
+    axes: Axes, lines: list[Line], points: Sequence[tuple[float, float]], colours: Sequence[str], numbered: bool = True
+) -> None:
     """Names at the right, as near their points' heights as they fit, with leader lines."""
     low, high = axes.get_ylim()
-    axes.set_ylim(low, high)
+    axes.set(xlim=axes.get_xlim(), ylim=(low, high))  # fixed, or the leader lines would stretch them
     order = sorted(range(len(points)), key=lambda place: points[place][1])
     gap = min(0.9 / max(len(lines), 1), ROW_INCHES / 3)
     steps = gap * np.arange(len(order))
@@ -123,11 +125,14 @@ def _name_points(axes: Axes, lines: list[Line], points: Sequence[tuple[float, fl
             ":",
             color=colours[place],
             lw=0.6,
-            scalex=False,
             zorder=1,
         )
-        axes.plot([1, 1.07], [own, height], color=colours[place], lw=0.6, transform=axes.transAxes, clip_on=False)
-        axes.text(1.08, height, _name(lines[place]), transform=axes.transAxes, va="center")
+        axes.plot([1, 1.11], [own, height], color=colours[place], lw=0.6, transform=axes.transAxes, clip_on=False)
+        if numbered:
+            axes.annotate(str(place + 1), points[place], (0, 4), textcoords="offset points", ha="center", size=7)
+        axes.text(
+            1.12, height, f"{place + 1}  " * numbered + _name(lines[place]), transform=axes.transAxes, va="center"
+        )
 
 
 def _legend(axes: Axes) -> None:

@@ -45,7 +45,7 @@ def _table(summary: Summary, title: str, columns: list[str], caption: str) -> Ta
             figure(line.mean[lead]),
             figure(line.estimates[lead].margin) if lead in line.estimates else "",
             *(figure(line.mean.get(name, np.nan), 2 if m.kind(name) == "novelty" else 4) for name in others),
-            *(figure(line.mean[name], 0 if name == "peak_mb" else 2) for name in m.COSTS),
+            *(figure(line.mean[name], 0 if name == "peak_mb" else 3) for name in m.COSTS),
         ]
         for line in summary.ranked(lead)
     ]

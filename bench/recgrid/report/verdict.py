@@ -39,7 +39,7 @@ def _decide(summary: Summary, task: str, metric: str) -> list[str]:
     if cheapest is not best:
         cost = (
             f"Cheapest row sure to be within {TOLERATED_LOSS:.0%} of it: {cheapest.label} "
-            f"({cheapest.seconds:.2f} s a fold, against {best.seconds:.2f} s)."
+            f"({cheapest.seconds:.3f} s a fold, against {best.seconds:.3f} s)."
         )
     return [f"{opening} {gap} {cost}"]
 

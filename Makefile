@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN = .venv/bin
+
+.PHONY: run test lint reference
+
+run: .venv/installed
+	$(BIN)/python run_bench.py --dataset ml-100k
+
+test: .venv/installed
+	$(BIN)/python -m pytest -q -n 2
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+.venv/installed: setup.cfg constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[all,dev]"
+	touch $@
+
+REFERENCE = $(BIN)/recgrid --dataset ml-100k --out results/reference/ml-100k
+
+reference: .venv/installed
+	rm -rf results/reference
+	$(REFERENCE)
+	$(REFERENCE)-all --no-charts --adapter all
+	$(REFERENCE)-tuned --no-charts --adapter usercf --adapter itemcf --adapter surprise-svd
+	$(REFERENCE)-tuned --no-charts --adapter usercf --adapter itemcf --adapter surprise-svd --tune 20
+	$(REFERENCE)-cold-items --no-charts --split cold-items \
+		$(addprefix --adapter ,tfidf cbrs:loss=softmax ichm lightfm surprise-baseline knn random)
+	$(REFERENCE)-cold-users --no-charts --split cold-users \
+		$(addprefix --adapter ,demographic demographic:by=region lightfm popularity random)
+	$(BIN)/recgrid reproduce ratings --no-charts --out results/reference/ratings
+	$(BIN)/recgrid reproduce topn --no-charts --out results/reference/topn

@@ -1,0 +1,324 @@
+import gzip
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import recgrid
+from helpers import data_of, frame, listed
+from recgrid import RecgridError
+from recgrid.data import files
+
+ROWS = [
+    ("007", "Café", 4.5, 1609372800),
+    ("7", "NA", 3.0, 1577923200),
+    ("nan", "1.10", 1.0, 1581638400),
+    ("null", "1.1", 2.0, 1581724800),
+]
+HEADER = ("user", "item", "rating", "time")
+
+
+def text(rows=ROWS, header=HEADER, separator=",", end="\n"):
+    return "".join(separator.join(map(str, row)) + end for row in ([header] if header else []) + list(rows))
+
+
+def read(content, name="data.csv", **options):
+    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return data_of(name, **options)
+
+
+def dated(form):
+    return text([(*row[:3], pd.Timestamp(row[3], unit="s").strftime(form)) for row in ROWS])
+
+
+SAME = {
+    "clean": text(),
+    "no header": text(header=None),
+    "bom": text().encode("utf-8-sig"),
+    "bom, no header": text(header=None).encode("utf-8-sig"),
+    "cr": text(end="\r"),
+    "crlf": text(end="\r\n"),
+    "no last newline": text().rstrip(),
+    "names in another order": text(
+        [(r, u, t, i) for u, i, r, t in ROWS], ("Rating", " User ID", " TIMESTAMP", " movieId")
+    ),
+    "decimal commas": text([(u, i, str(r).replace(".", ","), t) for u, i, r, t in ROWS], separator=";"),
+    "decimal commas, no header": text([(u, i, str(r).replace(".", ","), t) for u, i, r, t in ROWS], None, ";"),
+    **{f"separator {each!r}": text(separator=each) for each in ("\t", " ", "|", "::", "   ", ", ")},
+    **{f"separator {each!r}, no header": text(header=None, separator=each) for each in ("\t", " ", "|", "::")},
+    "title and empty rows": "Ratings of 2020, all shops\n\n,,,\n" + text() + "\n,,,\n  \n",
+    "title, no header": "My ratings\n\n" + text(header=None),
+    "separator ends each row": text(end=",\n"),
+    "separator ends each row, no header": text(header=None, end=",\n"),
+    "separator ends data rows": text([], HEADER) + text(header=None, end=",\n"),
+    "all quoted": text([[f'"{value}"' for value in row] for row in ROWS]),
+    "index column": text([(n, *row) for n, row in enumerate(ROWS)], ("", *HEADER)),
+    "two exports joined": text(ROWS[:2]) + text(ROWS[2:]),
+    "excel's sep line": "sep=;\n" + text(separator=";"),
+    "latin-1": text().encode("iso-8859-1"),
+    "utf-16": text(separator="\t").encode("utf-16"),
+    "decomposed accent": text().replace("é", "e\u0301"),
+    "milliseconds": text([(*row[:3], row[3] * 1000) for row in ROWS]),
+    "iso dates": dated("%Y-%m-%d"),
+    "iso times": dated("%Y-%m-%dT%H:%M:%SZ"),
+    "dotted dates": dated("%d.%m.%Y"),
+    "day first": dated("%d/%m/%Y %H:%M"),
+    "month first": dated("%m/%d/%y %I:%M %p"),
+    "month names": dated("%d %b %Y"),
+    "recbole": text(header=("user_id:token", "item_id:token", "rating:float", "timestamp:float"), separator="\t"),
+}
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_a_file_as_people_save_it_gives_the_same_rows(name):
+    assert listed(read(SAME[name])) == ROWS
+
+
+def test_every_format_gives_the_same_rows():
+    table = frame(ROWS)
+    stamped = table.assign(time=pd.to_datetime(table["time"], unit="s"))
+    stamped.to_parquet("a.parquet")
+    stamped.to_excel("a.xlsx", index=False, startrow=2, startcol=1)
+    table.to_json("a.json", orient="records")
+    table.to_json("columns.json")
+    table.to_json("a.jsonl", orient="records", lines=True)
+    Path("wrapped.json").write_text(json.dumps({"count": 4, "rows": table.to_dict("records")}))
+    Path("a.csv.gz").write_bytes(gzip.compress(text().encode()))
+    with zipfile.ZipFile("a.zip", "w") as archive:
+        archive.writestr("../../export/a.csv", text())
+        archive.writestr("__MACOSX/._a.csv", "x")
+    for source in [
+        *map(str, Path().iterdir()),
+        stamped,
+        table.set_index(["user", "item"]),
+        table.astype({"user": "category"}),
+    ]:
+        assert listed(data_of(source)) == ROWS, source
+    assert not Path("../../export").exists()
+
+
+def test_numeric_ids_are_the_text_that_a_person_sees():
+    assert listed(data_of(pd.DataFrame({"user": [17850.0, None, 1e15], "item": [1, "b", 2.5]}))) == [
+        ("1000000000000000", "2.5"),
+        ("17850", "1"),
+    ]
+    assert listed(read("user,item\n17850.0,1.0\n7.0,1\n")) == [("17850", "1.0"), ("7", "1")]
+    assert list(read('[{"user": 1.10, "item": 7}, {"user": 1.1, "item": 7}]', "a.json").user_ids) == ["1.1", "1.10"]
+
+
+def test_spaces_count_only_inside_quotes_and_where_they_tell_ids_apart():
+    assert list(read('user,item\nu,"Sandbox"\nv ,"Sandbox "\nv,"Pid "\n').item_ids) == ["Pid", "Sandbox", "Sandbox "]
+    assert listed(read("user,item\nu,a\nu , a \n")) == [("u", "a")]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("user,item,rating\n\nu,a,4\nv,a,-\n", r"data.csv, line 4, column 3 \(rating\): '-' is not a number"),
+        ("u,a,4\n,b,3\nv,a,\n", "data.csv, line 3, column 3: the value is missing"),
+        ("u,a,-\nv,a,4\n", "line 1, column 3"),
+        ("user,item,rating\nu,a,nan\nv,a,4\n", "'nan' is not a number"),
+        ("1,Skyrim,play,273.0,0\n2,Doom,play,1.0,0\n", "--columns user=1,item=2"),
+        ("1,2,1700000000\n2,2,1700000001\n", "look like times.*time=3"),
+        ("who,what,how\n1,2,3\n", "no user or item column among who, what, how"),
+        ("user,item,rating\nu,a,4\nu,b,4,5\nv,a,1\n", "line 3: 4 columns where other lines have 3"),
+        ("user,item,rating\nu,a,4,5\nu,b,3,5\n", "rows have 4 columns but the header names 3"),
+        ('user,item\nu,"a\nv,b"\nw,c\n', "line 2.*unclosed quote"),
+        ('user,item,plays\nu,a,"1,234"\nu,b,7\n', "decimal or thousands"),
+        ("user,item\n1.23457E+11,a\n", "spreadsheet has rounded"),
+        ("user,item,rating,rating\nu,a,1,2\n", "two columns named rating"),
+        ("user,item,rating,date\nu,a,1,03/04/2020\nu,a,2,04/03/2020\n", "which of two ratings.*day or the month"),
+        ("", "is empty"),
+        ("user,item\n", "no rows"),
+        ("just words\0\1", "NUL bytes"),
+        ("x" * 3_000_000, "line of over 1,000,000"),
+        ("user,item\n" + "u,a\n" * 600 + "u," + "x" * 9_000_000 + "\nv,b\n", "line of over 1,000,000"),
+    ],
+    ids=lambda value: value[:24],
+)
+def test_bad_input_names_its_cause(content, message):
+    with pytest.raises(RecgridError, match=message):
+        read(content)
+
+
+@pytest.mark.parametrize("name", ["a.zip", "a.csv.gz", "a.xlsx", "a.parquet", "a.json"])
+def test_a_file_that_is_not_what_its_name_says(name):
+    with pytest.raises(RecgridError, match=f"cannot read {name}"):
+        read(text(), name)
+
+
+def test_archives_past_the_limit_are_refused(monkeypatch):
+    monkeypatch.setattr(files, "MAX_UNPACKED", 1000)
+    with zipfile.ZipFile("a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("a.csv", "u,a\n" * 1000)
+    Path("a.csv.gz").write_bytes(gzip.compress(b"u,a\n" * 1000))
+    frame([("u", "a")] * 1000).to_parquet("a.parquet")
+    frame([("u", "a")] * 1000).to_excel("a.xlsx")
+    for name in ("a.zip", "a.csv.gz", "a.parquet", "a.xlsx"):
+        with pytest.raises(RecgridError, match="the limit"):
+            data_of(name)
+
+
+def test_ambiguous_dates_matter_only_when_times_are_needed(cli):
+    data = read("user,item,date\nu,a,03/04/2020\nu,b,05/06/2020\n")
+    assert listed(data) == [("u", "a"), ("u", "b")]
+    outcome = cli("--dataset", "data.csv", "--split", "last")
+    assert outcome.code == 2 and "line 2, column 3 (date): in '03/04/2020' the day or the month" in outcome.err
+
+
+def test_columns_by_name_or_position_read_only_those_roles():
+    content = "Invoice,Article Ref,rating,Kunde\n1,a,x,u\n"
+    assert listed(read(content, columns="user=kunde,item=2")) == [("u", "a")]
+    for columns, message in (
+        ("user=Kunda,item=2", "did you mean 'Kunde'"),
+        ("user=9,item=2", "1 to 4"),
+        ("user=1", "both"),
+    ):
+        with pytest.raises(RecgridError, match=message):
+            read(content, columns=columns)
+
+
+def test_what_was_understood_is_said_and_reported(cli):
+    rows = [(f"u{n % 9}", f"é{n % 7}", 1 + n % 3) for n in range(40)] + [("", "a", 1), ("u0", "é0", 2), ("u1", "z", -1)]
+    Path("orders.csv").write_bytes(text(rows, ("Customer ID", "SKU", "Quantity"), ";").encode("cp1252"))
+    outcome = cli(
+        "--dataset", "orders.csv", "--adapter", "popularity", "--adapter", "surprise-svd", "--debug", "--no-charts"
+    )
+    report = Path("results/orders/kfold/summary.md").read_text("utf-8")
+    for fact in (
+        "semicolon-separated, cp1252",
+        "user=Customer ID, item=SKU, count=Quantity",
+        "dropped 1 rows with no user",
+        "1 rows with a negative count",
+        "9 users, 7 items, 40 interactions",
+        "1 repeated rows merged",
+    ):
+        assert fact in outcome.err and fact in report
+    assert outcome.code == 0 and "skipped: needs ratings" in outcome.out
+
+
+def test_equal_ratings_are_implicit_data():
+    assert read("u,a,1\nv,a,1\n").rows.ratings is None
+
+
+def test_another_encoding_can_be_named():
+    assert list(read("user,item\nu,Москва\n".encode("cp1251"), encoding="cp1251").item_ids) == ["Москва"]
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "skipped"),
+    [(0, 1, []), (0, 10, []), (0.5, 5, []), (-10, 10, ["surprise-nmf"]), (0, 1000, ["surprise-svd", "surprise-nmf"])],
+)
+def test_any_scale_gives_right_rows_or_a_reason(low, high, skipped):
+    data = data_of("demo:users=150:items=40:rows=1500")
+    rows = [(user, item, low + (rating - 1) / 4 * (high - low)) for user, item, rating, _ in listed(data)]
+    adapters = ["surprise-svd", "surprise-nmf", "surprise-baseline", "knn:center=baseline", "nmf-kl", "cbrs"]
+    table = recgrid.run(frame(rows), adapters, split="holdout", metrics="rmse", debug=True, charts=False).summary
+    table = table.set_index("adapter")
+    assert set(table["status"]) <= {"ok", "skipped"} and set(table.loc[skipped, "status"]) <= {"skipped"}
+    assert (table.loc[table["status"] == "skipped", "note"].str.len() > 20).all()
+    assert (table["rmse"].dropna() < 1.25 * np.std([row[2] for row in rows])).all()
+
+
+def test_side_features_are_typed_merged_and_optional():
+    Path("items.csv").write_text(
+        "Name,item_id,Maker,Genres,Price,Description\n"
+        "Alpha,a,Acme,x|y,9.5,A long and winding text\n"
+        "Alpha 2,a,Other,y|z,1,Other words\nBeta,b,Acme,,n/a,\nStock,q,Z,x,3,\n"
+    )
+    data = data_of([("u", "a"), ("u", "b"), ("u", "c")], items="items.csv")
+    features = data.item_features
+    assert list(features.titles) == ["Alpha", "Beta", ""] and list(features.categories["Maker"]) == ["Acme", "Acme", ""]
+    assert (
+        list(features.tags["Genres"]) == ["x|y|z", "", ""]
+        and features.documents()[0] == "Alpha A long and winding text"
+    )
+    assert np.array_equal(features.numbers["Price"], [9.5, np.nan, np.nan], equal_nan=True)
+    assert "1 repeated ids merged; covers 2 of 3 items" in data.notes[-1]
+    with pytest.raises(RecgridError, match="no id in items.csv is one of the data's users"):  # noqa: RUF043
+        data_of([("u", "a")], users="items.csv")
+
+
+FLAGS = "|0|1" + "|0" * 16 + "|1"
+LAYOUTS = {
+    "100k": {
+        "u.data": "1\t5\t3\t9\n2\t5\t4\t9\n",
+        "u.item": f"5|Été (1999)|||{FLAGS}\n",
+        "u.user": "1|30|F|poet|12345\n",
+    },
+    "1m": {
+        "ratings.dat": "1::5::3\n2::5::4\n",
+        "movies.dat": "5::Été (1999)::Action|Western\n",
+        "users.dat": "1::F::25::3::12345\n",
+    },
+    "latest": {
+        "ratings.csv": "userId,movieId,rating\n1,5,3\n2,5,4\n",
+        "movies.csv": "movieId,title,genres\n5,Été (1999),Action|Western\n",
+        "tags.csv": "a,b\n",
+    },
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_movielens_folders_and_zips(layout):
+    Path("folder").mkdir()
+    with zipfile.ZipFile("a.zip", "w") as archive:
+        for name, content in LAYOUTS[layout].items():
+            Path("folder", name).write_bytes(content.encode("iso-8859-1"))
+            archive.writestr(f"inner/{name}", content.encode())
+    for data in map(data_of, ("folder", "a.zip")):
+        assert [row[:3] for row in listed(data)] == [("1", "5", 3), ("2", "5", 4)]
+        assert (data.item_features.titles[0], data.item_features.tags["genres"][0]) == ("Été (1999)", "Action|Western")
+        assert layout == "latest" or list(data.user_features.categories["region"]) == ["1", ""]
+
+
+PIECES = [
+    *HEADER,
+    "plays",
+    *',,,;\t |\n\n\r"#-.[]{}:',
+    "::",
+    "1",
+    "2",
+    "4,5",
+    "a",
+    "é",
+    "03/04/2020",
+    "2020-01-02",
+    "1e400",
+    "\0",
+]
+junk = st.lists(st.sampled_from(PIECES), max_size=40).map(lambda parts: "".join(parts).encode()) | st.binary(
+    max_size=60
+)
+spliced = st.builds(
+    lambda at, piece: text().encode()[:at] + piece[:12] + text().encode()[at:], st.integers(0, 130), junk
+)
+
+
+@given(junk | spliced, st.sampled_from(["a.csv", "a.csv", "a.json", "a.gz"]), st.booleans())
+def test_any_bytes_give_data_or_our_error(content, name, as_items):
+    try:
+        Path(name).write_bytes(content)
+        data = data_of(ROWS, items=name) if as_items else data_of(name)
+    except RecgridError:
+        return
+    assert all(user and item and np.isfinite(rest).all() for user, item, *rest in listed(data))
+
+
+ids = st.text(st.sampled_from('ab1 ,;|"é.=<'), min_size=1, max_size=6).map(str.strip).filter(bool)
+
+
+@given(
+    st.dictionaries(st.tuples(ids, ids), st.integers(1, 5), min_size=2),
+    st.sampled_from(",;\t|"),
+    st.sampled_from(["utf-8", "cp1252", "utf-16"]),
+)
+def test_what_a_csv_writer_writes_is_read_back(ratings, separator, encoding):
+    rows = sorted((*pair, rating) for pair, rating in ratings.items())
+    frame(rows).to_csv("a.csv", sep=separator, index=False, encoding=encoding)
+    assert [row[:2] for row in listed(data_of("a.csv"))] == [row[:2] for row in rows]

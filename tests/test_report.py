@@ -1,0 +1,135 @@
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from markdown_it import MarkdownIt
+
+import recgrid
+from helpers import QUICK, SMALL, data_of, frame, listed, plugin, summary
+from recgrid.report import verdict
+from recgrid.report.tables import Table
+from recgrid.studies import reproduce
+
+HOSTILE = "=1+1 <script>alert(1)</script> a|b [bold](x) *z* `c` $\\bad{$ <img src=x>"
+
+
+@pytest.fixture
+def hostile_folder():
+    plugin("noisy", f"raise Skip({HOSTILE!r})")
+    plugin("named", extra="tag: str = ''")
+    table = frame(listed(data_of(SMALL))).assign(**{HOSTILE: 1})
+    adapters = ["noisy", "named:tag=<b>$\\bad{$|", "ease", "popularity", "surprise-baseline"]
+    return recgrid.run(table, adapters, adapter_dir="plugins", split="kfold:folds=2", debug=True, out="out").path
+
+
+def test_the_page_loads_offline_sorts_and_keeps_text_as_text(hostile_folder):
+    browser = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not browser and not os.environ.get("CI"):
+        pytest.skip("no Chromium on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=browser).new_context(offline=True).new_page()
+        problems, requests = [], []
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda problem: problems.append(problem))
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto((hostile_folder / "report.html").resolve().as_uri())
+        assert page.inner_text("body").count(HOSTILE) == 2 and page.locator("script, b").count() == 1
+        widths = page.eval_on_selector_all("img", "images => images.map(image => image.naturalWidth)")
+        assert len(widths) == 7 and min(widths) > 500
+        table = page.locator("table").nth(1)
+        for column, name, key in ((3, "ndcg@10", float), (2, "adapter", str)):
+            for descending in (False, True):
+                table.get_by_role("button", name=name).click()
+                cells = table.locator(f"td:nth-child({column})").all_inner_texts()
+                assert len(cells) == 4 and cells == sorted(cells, key=key, reverse=descending)
+        assert not problems and all(url.startswith(("file:", "data:")) for url in requests)
+
+
+def test_files_keep_text_as_text_and_charts_follow_the_figures(hostile_folder, cli):
+    source = Path("out/summary.md").read_text("utf-8")
+    tokens = [
+        child for token in MarkdownIt("commonmark").enable("table").parse(source) for child in token.children or []
+    ]
+    assert {token.type for token in tokens} == {"text", "image"}
+    assert sum(HOSTILE in token.content for token in tokens) == 2
+    assert summary().loc["noisy", "note"] == "'" + HOSTILE
+    charts = {
+        Path("out", name): Path("out", name).stat().st_mtime_ns for name in re.findall(r"\]\((charts/.*)\)", source)
+    }
+    assert len(charts) == 7 and HOSTILE in cli("report", "out").out.replace("\n  ", " ")
+    assert charts == {file: file.stat().st_mtime_ns for file in Path("out/charts").iterdir()}
+    shutil.rmtree(next(Path("out/cells").glob("ease*")))
+    cli("report", "out", "--no-charts")
+    assert not Path("out/report.html").exists() and "charts/" not in Path("out/summary.md").read_text("utf-8")
+
+
+def test_latex_escapes_and_report_rebuilds_the_same_tables(cli):
+    assert r"a\_b \& \{c\} 5\% \textbackslash{}x" in Table("t", ["h"], [[r"a_b & {c} 5% \x"]]).latex()
+    cli(*QUICK, "--adapter", "ease", "--debug")
+    files = {file: file.read_bytes() for file in Path("out").glob("*.[cm]*")}
+    for file in files:
+        file.unlink()
+    latex = cli("report", "out", "--latex", "--no-charts").out
+    assert f"{summary()['ndcg@10'].item():.4f}" in latex and r"\bottomrule" in latex
+    assert len(files) == 4 and files == {file: file.read_bytes() for file in files}
+
+
+def test_the_verdict_marks_and_flags_follow_the_results():
+    results = recgrid.run("demo", ["itemcf:k=400", "itemcf:k=399", "popularity", "knn"], debug=True, charts=False)
+    found = results.report.summary
+    marks = {row[1]: row[0] for row in results.report.tables[1].rows}
+    assert sorted(marks.values()) == ["", "", "*", "="] and not marks["popularity"]
+    best, runner_up, *_ = found.ranked("ndcg@10")
+    for line, seconds in ((best, 9), (runner_up, 2), (found.line("popularity"), 0)):
+        line.mean |= {"fit_s": seconds, "score_s": 0}
+    ratings, ranking, _ = verdict.verdict(found)
+    assert ratings.startswith("Best for ratings: knn") and ranking.startswith(f"Best for ranking: {best.label}")
+    assert f"within 2% of it: {runner_up.label} (2.000 s" in ranking
+    table = results.summary.set_index("adapter")
+    assert "ranks below popularity" in table.loc["knn:based=user:sim=msd", "note"]
+    assert table.loc["popularity", "ndcg@10_p"] < 0.001 and table.loc[best.label, "ndcg@10_p"] == 1
+    assert ((table["ndcg@10_low"] < table["ndcg@10"]) & (table["ndcg@10"] < table["ndcg@10_high"])).all()
+
+
+def test_a_row_that_often_falls_back_to_the_mean_is_flagged():
+    table = recgrid.run(SMALL, "knn", split="cold-items", metrics="rmse", debug=True, charts=False).summary
+    assert table["note"].item() == "falls back to the mean for 100% of ratings"
+
+
+def test_several_folders_show_how_the_order_changes(cli):
+    for split in ("kfold", "cold-users"):
+        recgrid.run("demo", ["itemcf:k=200", "popularity"], split=split, out=split, debug=True, charts=False)
+    shown = cli("report", "kfold", "cold-users", "--no-charts").out.partition("Order for ranking")[2]
+    assert re.search(r"popularity +[\d.]+ #2 +[\d.]+ #1 \(\+1\)", shown) and "-1.00" in shown
+
+
+@pytest.mark.parametrize(
+    ("claim", "outcome"),
+    [
+        ({"lowest": "a"}, "holds"),
+        ({"highest": "a"}, "does not hold"),
+        ({"highest": "b1", "among": ["a", "b1"]}, "holds"),
+        ({"near": 2.5, "within": 0.6, "among": ["b*"]}, "holds"),
+        ({"near": 2.5, "within": 0.6}, "does not hold"),
+        ({"varies_under": 0.1, "among": ["a"]}, "does not hold"),
+        ({"lowest": "absent"}, "not tested"),
+    ],
+)
+def test_claims_are_judged_by_the_run(claim, outcome):
+    assert reproduce.judge({"metric": "m"} | claim, {"a": [0.5, 1.5], "b1": [2, 2], "b2": [3, 3]})[0] == outcome
+
+
+@pytest.mark.parametrize("name", ["ratings", "topn"])
+def test_a_study_runs_on_a_local_copy(name, cli, monkeypatch):
+    study = reproduce.load_study(name)
+    study["options"] |= {"split": "holdout:repeats=2", "debug": True}
+    monkeypatch.setattr(reproduce, "load_study", lambda _: study)
+    frame(listed(data_of(SMALL))).to_csv("copy.csv", index=False)
+    assert cli("reproduce", name, "--dataset", "copy.csv", "--no-charts").code == 0
+    page = Path("results/reproduce", name, "reproduction.md").read_text("utf-8")
+    assert "not tested" not in page and "does not hold" in page and "fold 2" in page
+    assert all(str(value) in page for rows in study["published"].values() for value in rows.values())

@@ -1,0 +1,59 @@
+import shlex
+from pathlib import Path
+
+import pandas as pd
+
+import recgrid
+from helpers import QUICK, SMALL, data_of, frame, listed, plugin, stamps, summary
+
+
+def trials(folder="out"):
+    return pd.read_csv(Path(folder, "trials.csv"))
+
+
+def test_held_out_data_changes_no_tuned_value():
+    rows = listed(data_of(SMALL))
+    train, test = frame([row for n, row in enumerate(rows) if n % 5]), frame(rows[::5])
+    other = test.assign(rating=6 - test["rating"], item=test["item"].to_numpy()[::-1])
+    for out, held in (("a", test), ("b", other)):
+        recgrid.run(train, ["itemcf", "knn"], test=held, tune=6, debug=True, charts=False, out=out)
+    first, second = (
+        trials(out).drop(columns="seconds").sort_values(["adapter", "trial"], ignore_index=True) for out in "ab"
+    )
+    assert first.equals(second) and first["parameters"].nunique() > 8
+    assert not summary("a")["ndcg@10"].equals(summary("b")["ndcg@10"])
+
+
+def test_a_tuned_row_stands_beside_the_untuned_and_ends_with_a_command_that_works(cli):
+    row = (*QUICK, "--debug", "--adapter", "itemcf:neighbours=target", "--adapter", "random")
+    assert "All rows are untuned" in cli(*row).out
+    command = shlex.split(cli(*row, "--tune", 5).out.splitlines()[-1])
+    assert set(summary().index) == {"itemcf", "itemcf:neighbours=target (tuned 5, ndcg@10)", "random"}
+    table = trials()
+    assert len(table) == 10 and set(table.query("trial == 1")["parameters"]) == {"itemcf:k=20"}
+    assert table.query("chosen").groupby("fold")["score"].max().equals(table.groupby("fold")["score"].max())
+    assert command[command.index("--adapter") + 1].removesuffix(":neighbours=target") in set(
+        table.query("chosen")["parameters"]
+    )
+    assert summary()["tune_s"].count() == 1 and cli(*command[1:]).code == 0 and Path("lists.csv").exists()
+
+
+def test_the_aim_follows_the_kind_of_model_unless_given(cli):
+    rows = (*QUICK, "--debug", "--tune", 2, "--adapter", "surprise-baseline", "--adapter", "ease")
+    cli(*rows)
+    table = trials().query("adapter.str.contains('rmse')")
+    assert table.query("chosen").groupby("fold")["score"].min().equals(table.groupby("fold")["score"].min())
+    cli(*rows, "--tune-metric", "recall@5")
+    aims = [label.partition(" ")[2] for label in sorted(summary().index)]
+    assert aims == ["(tuned 2, ndcg@10)", "(tuned 2, recall@5)", "(tuned 2, recall@5)", "(tuned 2, rmse)"]
+
+
+def test_a_crash_costs_one_trial_and_finished_trials_are_reused(cli):
+    row = plugin("fragile", "if self.k == 5: os._exit(1)", extra="k: Annotated[int, Search(6, 1000)] = 5")
+    words = ("--dataset", SMALL, "--split", "holdout", "--no-charts", "--out", "out", *row, "--tune", 3)
+    assert cli(*words).code == 0
+    assert trials()[["status", "chosen"]].to_numpy().tolist() == [["failed", False], ["ok", True], ["ok", False]]
+    before = stamps()
+    next(Path("out/cells").glob("*/fold-1.npz")).unlink()
+    assert cli(*words).code == 0
+    assert sorted(file.stem for file, _ in before.items() & stamps().items()) == ["fold-1-trial-2", "fold-1-trial-3"]
