@@ -3,9 +3,13 @@
 from typing import Annotated
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from recgrid import Adapter, Array, Positive, Profile, Search, Skip, Train, kernels
 from recgrid.arrays import row
+
+FEW_USERS = 0.6
+"""Below this many users for each item, inverting the users' Gram matrix is the cheaper way."""
 
 
 class Ease(Adapter):
@@ -18,18 +22,28 @@ class Ease(Adapter):
     reg: Annotated[Positive, Search(1, 20_000, log=True)] = 500
 
     def fit(self, train: Train) -> None:
+        self.likes, by_item = train.matrix, train.matrix.T.tocsr()
+        users, items = self.likes.shape
+        if users < FEW_USERS * items:  # the same inverse, times reg, through Woodbury's identity
+            solved = kernels.sum_rows(by_item, np.arange(items), self._inverse(self.likes, by_item, train.threads))
+            inverse = kernels.sum_rows(by_item, np.arange(items), -solved.T)
+            np.fill_diagonal(inverse, inverse.diagonal() + 1)
+        else:
+            inverse = self._inverse(by_item, self.likes, train.threads)
+        inverse /= -inverse.diagonal()
+        np.fill_diagonal(inverse, 0)
+        self.weights = inverse
+
+    def _inverse(self, rows: csr_array, transposed: csr_array, threads: int) -> Array:
+        """Of the rows' Gram matrix plus reg on its diagonal."""
         from scipy.linalg import lapack
 
-        self.likes = train.matrix
-        gram = kernels.gram(train.matrix.T.tocsr(), train.matrix, train.threads)
+        gram = kernels.gram(rows, transposed, threads)
         np.fill_diagonal(gram, gram.diagonal() + self.reg)
         factor, failed = lapack.spotrf(gram.T, lower=True, overwrite_a=True, clean=False)
         if failed:
             raise Skip(f"reg={self.reg:g} is too small to invert this data's Gram matrix; raise it")
-        inverse = kernels.mirror(lapack.spotri(factor, lower=True, overwrite_c=True)[0].T)
-        inverse /= -inverse.diagonal()
-        np.fill_diagonal(inverse, 0)
-        self.weights = inverse
+        return kernels.mirror(lapack.spotri(factor, lower=True, overwrite_c=True)[0].T)
 
     def score(self, users: Array) -> Array:
         return kernels.sum_rows(self.likes, users, self.weights)
@@ -39,4 +53,5 @@ class Ease(Adapter):
         return terms
 
     def memory(self, data: Profile) -> float:
-        return 4.2 * data.items**2 + 16 * data.interactions
+        solved = 12 * data.users * data.items * (data.users < FEW_USERS * data.items)
+        return 4.2 * data.items**2 + solved + 16 * data.interactions

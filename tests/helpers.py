@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 
 from recgrid.arrays import dense
 from recgrid.cell.folds import Setting
@@ -107,3 +108,15 @@ def eventually(condition, seconds=120):
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
+
+
+def alive():
+    """Those of the processes named by ./*.pid that still run."""
+
+    def running(pid):
+        try:
+            return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    return [file.stem for file in Path().glob("*.pid") if running(int(file.stem))]

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -13,7 +14,7 @@ import psutil
 import pytest
 
 import recgrid
-from helpers import QUICK, SMALL, eventually, figures, plugin, stamps, summary
+from helpers import QUICK, RECGRID, SMALL, alive, eventually, figures, plugin, stamps, summary
 from recgrid.execute.janitor import kill_tree
 
 distributed = pytest.importorskip("distributed")
@@ -86,6 +87,16 @@ def test_a_killed_worker_loses_nothing_and_no_file_is_shared(cluster, tmp_path):
         folds = run.result(120).report.summary.lines[0].folds
     assert [fold.status for fold in folds.values()] == ["ok"] * 5
     assert all("tcp://127.0.0.1:" in fold.machine for fold in folds.values())
+
+
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
+def test_a_stopped_command_leaves_nothing_running_on_the_cluster(cluster, tmp_path, stop):
+    row = plugin("waits", f"Path({str(tmp_path)!r}, f'{{os.getpid()}}.pid').touch(); time.sleep(300)")
+    process = subprocess.Popen([*RECGRID, *QUICK, *row, "--scheduler", cluster])
+    eventually(alive)
+    process.send_signal(getattr(signal, stop))
+    assert process.wait(60) == (130 if stop == "SIGINT" else -9)
+    eventually(lambda: not alive())
 
 
 def test_other_versions_are_refused(cluster, cli, monkeypatch):

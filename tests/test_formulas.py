@@ -39,13 +39,15 @@ def test_itemcf_in_both_directions():
     assert scores("itemcf:k=1:neighbours=history")[3, :3] == pytest.approx([NO, NO, 0.5])
 
 
-def test_ease_is_a_ridge_regression_for_each_item():
-    likes = TRAIN.matrix.toarray().astype(float)
+@pytest.mark.parametrize("users", [40, 12], ids=["more users", "more items"])
+def test_ease_is_a_ridge_regression_for_each_item(users):
+    train = train_of(data_of(f"demo:users={users}:items=30"))
+    likes = train.matrix.toarray().astype(float)
     expected = np.zeros_like(likes)
     for item in range(30):
         others = np.delete(likes, item, axis=1)
         expected[:, item] = others @ np.linalg.solve(others.T @ others + 3 * np.eye(29), others.T @ likes[:, item])
-    assert np.allclose(scores("ease:reg=3", TRAIN), expected, atol=1e-5)
+    assert np.allclose(scores("ease:reg=3", train), expected, atol=1e-5)
 
 
 def test_nmf_kl_never_raises_the_divergence_of_the_observed_ratings():

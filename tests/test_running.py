@@ -6,11 +6,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-import psutil
 import pytest
 
 import recgrid
-from helpers import QUICK, RECGRID, SMALL, data_of, eventually, figures, frame, listed, plugin, stamps, summary
+from helpers import QUICK, RECGRID, SMALL, alive, data_of, eventually, figures, frame, listed, plugin, stamps, summary
 from recgrid import machine
 from recgrid.execute import local, supervisor
 from recgrid.execute.schedule import Task, run_tasks
@@ -19,16 +18,6 @@ posix = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals"
 SPAWN = "child = subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(300)'])\n"
 RECORD = SPAWN + "Path(f'{os.getpid()}.pid').touch(); Path(f'{child.pid}.pid').touch()\n"
 HANG = "sum(range(10**15))"  # holds the interpreter, as native code does
-
-
-def alive():
-    def running(pid):
-        try:
-            return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
-
-    return [file.stem for file in Path().glob("*.pid") if running(int(file.stem))]
 
 
 @posix

@@ -21,6 +21,7 @@ def test_held_out_data_changes_no_tuned_value():
         trials(out).drop(columns="seconds").sort_values(["adapter", "trial"], ignore_index=True) for out in "ab"
     )
     assert first.equals(second) and first["parameters"].nunique() > 8
+    assert set(first["adapter"]) == {"itemcf (tuned 6, ndcg@10)", "knn (tuned 6, rmse)"}
     assert not summary("a")["ndcg@10"].equals(summary("b")["ndcg@10"])
 
 

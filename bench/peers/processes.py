@@ -81,12 +81,12 @@ def reading(bench: Bench) -> None:
 
 def commands(bench: Bench) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        main = [*RECGRID, "--dataset", bench.ml_100k, "--out", Path(folder, "out")]
+        main: list[str | Path] = [*RECGRID, "--dataset", bench.ml_100k, "--out", Path(folder, "out")]
         first = watch(main, os.environ | {"NUMBA_CACHE_DIR": str(Path(folder, "compiled"))})
         print(f"the default grid, the first time after installing: {first.seconds:.1f} s")
         call = f"run({bench.ml_100k!r}, {FIVE_ROWS}, out={folder + '/api'!r}, force=True, charts=False)"
         lists = [*RECGRID, "recommend", "--adapter", "itemcf", "--dataset"]
-        each = {
+        each: dict[str, list[str | Path]] = {
             "the default grid with charts": [*main, "--force"],
             "the same, repeated": main,
             "its imports alone": [sys.executable, "-c", "import recgrid.cli, recgrid.api, pandas"],

@@ -3,7 +3,7 @@
 import copy
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from inspect import get_annotations
 from types import NoneType, UnionType
@@ -118,14 +118,14 @@ C = TypeVar("C", bound=Configurable)
 
 def replace(thing: C, values: Mapping[str, Any]) -> C:
     """A copy with some parameters set."""
-    changed = copy.copy(thing)
-    changed._assign(values)
-    return changed
+    twin = copy.copy(thing)
+    twin._assign(values)
+    return twin
 
 
 def given(thing: Configurable) -> frozenset[str]:
-    """The parameters that were set by name."""
-    return thing._given
+    """The parameters that were set, to their defaults or not."""
+    return thing._given | changed(thing)
 
 
 def resolved(thing: Configurable) -> dict[str, Any]:
@@ -133,11 +133,15 @@ def resolved(thing: Configurable) -> dict[str, Any]:
     return {key: each.convert(getattr(thing, key)) for key, each in parameters(type(thing)).items()}
 
 
-def label(thing: Configurable, also: frozenset[str] = frozenset()) -> str:
+def label(thing: Configurable, also: Collection[str] = (), without: Collection[str] = ()) -> str:
     """The shortest spelling: the name, changed parameters, and those in `shown` or `also`."""
-    declared = parameters(type(thing))
-    values = resolved(thing).items()
-    return join(thing.name, {k: v for k, v in values if k in {*thing.shown, *also} or v != declared[k].default})
+    spelt = {*thing.shown, *also, *changed(thing)} - set(without)
+    return join(thing.name, {key: value for key, value in resolved(thing).items() if key in spelt})
+
+
+def changed(thing: Configurable) -> set[str]:
+    """The parameters that differ from their defaults."""
+    return {key for key, value in resolved(thing).items() if value != parameters(type(thing))[key].default}
 
 
 def join(name: str, values: Mapping[str, Any]) -> str:

@@ -161,8 +161,10 @@ class Grid:
         path = self.store.cell(row.folder, fold)
         with suppress(Damaged):
             if result.status == "skipped" and (stored := read_cell(path)) and stored.result.status == "ok":
-                return say(f"{row.label}, fold {fold + 1}: kept the stored figures; it {result.note}")
-        return write_cell(path, self._cell(row, self._key(row), metrics, result))
+                if fold == 0:
+                    say(f"{row.label} keeps its stored figures, and is not run: it {result.note}")
+                return
+        write_cell(path, self._cell(row, self._key(row), metrics, result))
 
     @cached_property
     def _workload(self) -> Workload:

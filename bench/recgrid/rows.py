@@ -38,7 +38,7 @@ class Row:
         if not self.trials:
             return grammar.label(self.adapter)
         fixed = grammar.given(self.adapter) & set(self.adapter.ranges)
-        return f"{grammar.label(self.adapter, fixed)} (tuned {self.trials}, {self.aim})"
+        return f"{grammar.label(self.adapter, fixed, self.open_ranges)} (tuned {self.trials}, {self.aim})"
 
     @cached_property
     def folder(self) -> str:

@@ -20,8 +20,8 @@ USUAL = {
     "rating": ["rating", "ratings", "score", "stars", "overall", "bookrating", "userrating", "vote"],
     "count": ["count", "counts", "plays", "playcount", "weight", "quantity", "qty", "clicks", "views", "hours"],
     "time": [
-        *("timestamp", "datetime", "date", "time", "ts", "createdat", "ratedat", "eventtime", "unixreviewtime"),
-        *("invoicedate", "orderdate", "purchasedate", "transactiondate", "ratingdate", "orderedat", "tdat"),
+        *("timestamp", "datetime", "date", "createdat", "ratedat", "eventtime", "unixreviewtime"),
+        *("invoicedate", "orderdate", "purchasedate", "transactiondate", "ratingdate", "orderedat", "time", "ts"),
     ],
 }
 """Each role's usual names, the most telling first."""

@@ -1,13 +1,13 @@
 """Running cells on a Dask cluster: each Dask worker keeps a local pool, so cells behave as they do here."""
 
+import asyncio
 import logging
 import uuid
 from collections.abc import Iterable
 from concurrent.futures import CancelledError
-from contextlib import suppress
 from typing import Any
 
-from distributed import Client, KilledWorker, WorkerPlugin, get_worker
+from distributed import Client, KilledWorker, SchedulerPlugin, WorkerPlugin, get_worker
 
 from recgrid.cell.job import Job, Result
 from recgrid.errors import RecgridError, describe
@@ -30,6 +30,18 @@ class Host(WorkerPlugin):
 
     def teardown(self, worker: Any) -> None:
         self.pool.close()
+
+
+class Reaper(SchedulerPlugin):
+    """Takes the workload off the workers once its client is gone, however it went."""
+
+    def __init__(self, name: str, client: str) -> None:
+        self.name, self.client = name, client
+
+    def remove_client(self, scheduler: Any, client: str) -> None:
+        if client == self.client:
+            scheduler.remove_plugin(self.name)
+            self.removal = asyncio.ensure_future(scheduler.unregister_worker_plugin(None, self.name))
 
 
 class Cluster:
@@ -61,6 +73,7 @@ class Cluster:
         try:
             self.client.wait_for_workers(1, timeout=CONNECT_SECONDS)
             self.client.run(_check_versions, host.expected)
+            self.client.register_plugin(Reaper(self.name, self.client.id), name=self.name)
             self.client.register_plugin(host, name=self.name)
         except TimeoutError:
             raise RecgridError(f"the cluster has no workers; start one with `dask worker {self.address}`") from None
@@ -86,9 +99,6 @@ class Cluster:
 
     def close(self) -> None:
         self.closed = True
-        if self.client.status == "running":
-            with suppress(Exception):  # the cluster may be gone, or may never have taken the plug-in
-                self.client.unregister_worker_plugin(self.name)
         self.client.close(timeout=CONNECT_SECONDS)
 
 

@@ -16,7 +16,7 @@ IN_ORDER = np.uint64(0)
 def scratch(length: int, k: int, dtype: type) -> Scratch:
     """Work space for `select` on rows of up to `length` values."""
     lanes = 64 * max(2, -(-max(3 * k, int((length * k) ** 0.5) // 2) // 64))
-    shortlist = np.empty(length + 1, dtype), np.empty(length + 1, np.uint64)
+    shortlist: tuple[Array, Array] = np.empty(length + 1, dtype), np.empty(length + 1, np.uint64)
     return np.empty(lanes, dtype), *shortlist, np.empty(length // 8 + 1, np.uint64)
 
 
