@@ -96,7 +96,7 @@ def summary(folder="out"):
 def figures(folder="out"):
     """The per-fold figures that must repeat exactly."""
     folds = pd.read_csv(Path(folder, "folds.csv")).set_index(["adapter", "fold"]).sort_index()
-    return folds.drop(columns=["fit_s", "score_s", "peak_mb", "tune_s", "machine"], errors="ignore")
+    return folds.drop(columns=["fit_s", "score_s", "peak_mb", "tune_s", "machine"], errors="ignore").convert_dtypes()
 
 
 def stamps(folder="out"):

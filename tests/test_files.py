@@ -111,8 +111,14 @@ def test_numeric_ids_are_the_text_that_a_person_sees():
     assert list(read('[{"user": 1.10, "item": 7}, {"user": 1.1, "item": 7}]', "a.json").user_ids) == ["1.1", "1.10"]
 
 
-def test_spaces_count_only_inside_quotes_and_where_they_tell_ids_apart():
-    assert list(read('user,item\nu,"Sandbox"\nv ,"Sandbox "\nv,"Pid "\n').item_ids) == ["Pid", "Sandbox", "Sandbox "]
+def test_a_space_before_a_quote_is_dropped_only_outside_quotes():
+    assert list(read('user, item\nu, "a, b"\nv,"say, ""hi"""\n').item_ids) == ["a, b", 'say, "hi"']
+
+
+def test_spaces_around_ids_are_slips_unless_the_source_spells_with_them():
+    steady = [(user, item) for user in "uvw" for item in ("a ", "b ", "c ", "d ", *"efghijk")]
+    data = read(text([*steady, ("u", "Sandbox"), ("u", "Sandbox ")], HEADER[:2]))
+    assert list(data.item_ids[:3]) == ["Sandbox", "Sandbox ", "a"] and "kept 1 ids apart" in data.notes[1]
     assert listed(read("user,item\nu,a\nu , a \n")) == [("u", "a")]
 
 

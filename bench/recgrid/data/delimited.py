@@ -3,7 +3,6 @@
 import re
 from codecs import BOM_UTF8
 from collections.abc import Collection, Iterator
-from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -53,10 +52,6 @@ def read_delimited(text: bytes, source: str, encoding: str, named: Collection[st
         lines = (first for first, fields in _body(content, layout) if len(fields) == layout.width)
         return f"line {next(islice(lines, row, None), '?')}"
 
-    @cache
-    def quoted() -> set[bytes]:
-        return set(re.findall(rb'"([^"]*)"', content))
-
     columns = _parse(content, layout, source)
     names = layout.names and [*layout.names, *[""] * layout.width][: layout.width]
     if any(layout.names[layout.width :] if layout.names else []):
@@ -72,9 +67,7 @@ def read_delimited(text: bytes, source: str, encoding: str, named: Collection[st
         columns.pop(0)
     skipped = f", {layout.above} lines above it skipped" if layout.above else ""
     form = f"{SEPARATORS[layout.separator]}-separated, {encoding}, {'a' if names else 'no'} header{skipped}"
-    return Table(
-        source, columns, names and names[: len(columns)], form, place, lambda value: value.encode() in quoted()
-    )
+    return Table(source, columns, names and names[: len(columns)], form, place)
 
 
 def _normalised(content: bytes, layout: Layout) -> bytes:
@@ -84,9 +77,8 @@ def _normalised(content: bytes, layout: Layout) -> bytes:
     if layout.separator == " ":
         if any(run in content for run in (b"  ", b"\n ", b"\r ", b" \n", b" \r")) or b" " in content[:1] + content[-1:]:
             return re.sub(rb'("[^"\r\n]*")|(?<![^\r\n]) +| +(?![^ \r\n])', rb"\1", content)
-    elif b'"' in content:
-        separator = layout.separator.encode()
-        return content.replace(separator + b' "', separator + b'"')
+    elif b'"' in content and f'{layout.separator} "'.encode() in content:  # a space typed before a quoted value
+        return re.sub(rb'(^|[%s\r\n]) *("[^"]*(?:""[^"]*)*")' % layout.separator.encode(), rb"\1\2", content)
     return content
 
 

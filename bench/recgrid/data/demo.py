@@ -49,9 +49,9 @@ class Demo(Configurable):
         return random.permutation(self.users) % self.tastes, random.permutation(self.items) % self.tastes
 
     def generate(self, seed: int) -> Dataset:
-        random = np.random.default_rng([seed, 2])
+        wanted, random = self._size(), np.random.default_rng([seed, 2])
         user_tastes, item_tastes = self.planted(seed)
-        pairs = self._pairs(random, user_tastes, item_tastes)
+        pairs = self._pairs(random, wanted, user_tastes, item_tastes)
         users, items = (pairs >> 32).astype(np.int32), pairs.astype(np.int32)
         ratings = random.normal(2.7, 0.6, len(pairs))
         ratings += random.normal(0, 0.3, self.users)[users]
@@ -68,13 +68,16 @@ class Demo(Configurable):
             notes=(f"{self}: synthetic data from seed {seed}, with {self.tastes} planted tastes",),
         )
 
-    def _pairs(self, random: np.random.Generator, user_tastes: Array, item_tastes: Array) -> Array:
+    def _size(self) -> int:
         most = self.users * self.items // 4
         wanted = self.rows or min(30 * self.users, most)
         if wanted > most:
             raise RecgridError(f"demo fills at most a quarter of users x items: ask for rows={most} or fewer")
         if (need := BYTES_PER_ROW * (wanted + 5 * (self.users + self.items))) > available_memory():
             raise RecgridError(f"{self} needs about {size(need)} of memory; ask for less")
+        return wanted
+
+    def _pairs(self, random: np.random.Generator, wanted: int, user_tastes: Array, item_tastes: Array) -> Array:
         activity = random.lognormal(0, 0.8, self.users)
         by_taste = np.argsort(item_tastes, kind="stable").astype(np.int32)
         sizes = np.bincount(item_tastes)

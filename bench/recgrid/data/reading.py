@@ -32,6 +32,8 @@ def read_interactions(name: str, table: Table, wanted: Mapping[str, str]) -> Dat
 
     keep = np.ones(len(table), bool)
     for codes, ids in ((users, user_ids), (items, item_ids)):
+        if spaced := [each for each in ids if each != each.strip()]:
+            notes.append(f"kept {len(spaced):,} ids apart that differ from others by a space, such as {spaced[0]!r}")
         if "" in ids:
             keep &= (ids != "")[codes]
     if blank := int((~keep).sum() - _empty_rows(table, ~keep)):
@@ -80,7 +82,7 @@ def _understood(table: Table, roles: Mapping[str, int]) -> str:
 
 def _ids(table: Table, column: int) -> tuple[Array, Array]:
     try:
-        codes, texts = values.ids(table.columns[column], table.meant)
+        codes, texts = values.ids(table.columns[column])
     except BadValue as bad:
         raise bad.located(table, column) from None
     return codes, np.array(texts, object)

@@ -17,8 +17,6 @@ class Table:
     """How it was read: the format, or the separator and encoding."""
     place: Callable[[int], str] = lambda row: f"row {row + 1}"
     """Where a person finds a row in the source."""
-    meant: Callable[[str], bool] = lambda text: True
-    """Whether the spaces around a value were stored on purpose: in delimited text, inside quotes."""
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0

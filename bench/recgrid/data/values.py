@@ -47,15 +47,10 @@ def strings(column: pa.ChunkedArray) -> Array:
     return values
 
 
-def ids(column: pa.ChunkedArray, meant: Callable[[str], bool]) -> tuple[Array, list[str]]:
-    """As `distinct`, refusing what can only be damage. Spaces stay where they are meant, and tell two ids apart."""
-    codes, untrimmed = _untrimmed(column)
-    texts = [text.strip() for text in untrimmed]
-    if texts != untrimmed:
-        uses = Counter(texts)
-        texts = [
-            raw if text and uses[text] > 1 and meant(raw) else text for raw, text in zip(untrimmed, texts, strict=True)
-        ]
+def ids(column: pa.ChunkedArray) -> tuple[Array, list[str]]:
+    """As `distinct`, refusing what can only be damage."""
+    codes, texts = _untrimmed(column)
+    texts = _trimmed(codes, texts)
     if all(_WHOLE.fullmatch(text) for text in texts if text):  # integers that a data frame exported as floats
         texts = [text.removesuffix(".0") for text in texts]
     for pattern, problem in (
@@ -66,6 +61,24 @@ def ids(column: pa.ChunkedArray, meant: Callable[[str], bool]) -> tuple[Array, l
         if code >= 0:
             raise BadValue(first_row(codes, code), problem.format(texts[code]))
     return codes, texts
+
+
+def _trimmed(codes: Array, spellings: list[str]) -> list[str]:
+    """Spaces around an id are slips, unless the source shows that it spells ids with them.
+
+    Some exports blank a sign: "Sandbox " is then the sequel to "Sandbox". In such a column, most ids with a
+    space have it on every one of their rows, so the few that also occur without it are other ids.
+    """
+    texts = [text.strip() for text in spellings]
+    if texts == spellings:
+        return texts
+    uses, rows = Counter(texts), np.bincount(codes)
+    padded = [code for code, text in enumerate(texts) if text and text != spellings[code]]
+    twins = [code for code in padded if uses[texts[code]] > 1]
+    steady = sum(uses[texts[code]] == 1 and rows[code] > 2 for code in padded)
+    for code in twins if steady > 3 * len(twins) and len(padded) < len(texts) / 2 else ():
+        texts[code] = spellings[code]
+    return texts
 
 
 def numbers(column: pa.ChunkedArray, dots_may_group: bool = False) -> Array:
