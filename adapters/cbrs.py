@@ -65,4 +65,4 @@ class Cbrs(Factors):
 
     def memory(self, data: Profile) -> float:
         softmax = 16 * (self.batch or 128) * data.items + 8000 * data.items if self.loss == "softmax" else 0
-        return 300e6 + (2000 + 24 * self.width) * (data.users + data.items) + 56 * data.interactions + softmax
+        return 100e6 + (2000 + 24 * self.width) * (data.users + data.items) + 56 * data.interactions + softmax

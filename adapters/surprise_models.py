@@ -14,7 +14,7 @@ from ._factors import Factors, KnownFactors, negative_ratings, with_biases
 from ._neighbours import RatingKnn, working_memory
 
 LIBRARIES = {"surprise": "scikit-surprise"}
-BYTES_PER_RATING = 260
+BYTES_PER_RATING = 300
 BYTES_PER_SIMILARITY = {"pearson": 56, "cosine": 40, "pearson-baseline": 40, "msd": 24}
 WIDEST_FOR_SVD, HIGHEST_FOR_NMF = 20, 10
 """Surprise's starting values and rates are meant for stars. Past these, its models do worse than the mean."""
