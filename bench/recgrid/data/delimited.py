@@ -28,6 +28,8 @@ def as_utf8(content: bytes, source: str, encoding: str | None) -> tuple[bytes, s
             return content.decode(encoding).encode().removeprefix(BOM_UTF8), encoding
         except (UnicodeError, LookupError) as error:
             raise RecgridError(f"cannot read {source} with --encoding {encoding}: {error}") from None
+    if content.isascii():  # spares decoding a copy of a large file
+        return content, "utf-8"
     matches = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False)
     for name in ENCODINGS:
         for match in matches:

@@ -34,11 +34,7 @@ class Interactions:
 
     def take(self, rows: Array) -> "Interactions":
         """By positions or by a mask."""
-        columns = self.columns
-        if len(rows) < THREADS_FROM:
-            return Interactions(**{name: column[rows] for name, column in columns.items()})
-        with ThreadPoolExecutor(2) as pool:  # the time goes in waiting for memory
-            return Interactions(**dict(zip(columns, pool.map(lambda own: own[rows], columns.values()), strict=True)))
+        return Interactions(**_take(self.columns, rows))
 
     def plus(self, other: "Interactions") -> "Interactions":
         """These rows, then the other's. A column that the other lacks is filled with ones."""
@@ -62,7 +58,10 @@ class Interactions:
         return keys
 
     def sorted(self) -> "Interactions":
-        return self.take(self.order())
+        # Sorted users follow from their counts, which spares one scattered read of every row.
+        others = _take({name: own for name, own in self.columns.items() if name != "users"}, self.order())
+        sizes = np.bincount(self.users)
+        return Interactions(np.repeat(np.arange(len(sizes), dtype=np.int32), sizes), **others)
 
     def merged(self) -> "Interactions":
         """One row a pair, from sorted rows: the first time, the latest (else last) rating, the counts' sum."""
@@ -85,6 +84,16 @@ class Interactions:
             ascending = repeated[np.lexsort((self.counts[repeated], first[repeated].cumsum()))]
             result.counts[groups] = np.add.reduceat(self.counts[ascending], starts)
         return result
+
+
+def _take(columns: dict[str, Array], rows: Array) -> dict[str, Array]:
+    def pick(column: Array) -> Array:
+        return column[rows] if rows.dtype == bool else column.take(rows)
+
+    if len(rows) < THREADS_FROM:
+        return {name: pick(column) for name, column in columns.items()}
+    with ThreadPoolExecutor() as pool:  # the time goes in waiting for memory
+        return dict(zip(columns, pool.map(pick, columns.values()), strict=True))
 
 
 def pair_keys(users: Array, items: Array) -> Array:

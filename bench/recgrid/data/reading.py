@@ -23,7 +23,7 @@ LOOKS_LIKE_TIME = 1e7
 
 
 def read_interactions(name: str, table: Table, wanted: Mapping[str, str]) -> Dataset:
-    """A data set without side features."""
+    """A data set without side features. It empties the table, to make room for sorting."""
     if not len(table) or len(table.columns) < 2:
         raise RecgridError(f"{table.source} has no rows with a user and an item")
     roles = assign_roles(table, wanted)
@@ -58,6 +58,8 @@ def read_interactions(name: str, table: Table, wanted: Mapping[str, str]) -> Dat
         rows = rows.take(~returns)
         notes.append(f"dropped {returns.sum():,} rows with a negative count (returns)")
 
+    table.columns.clear()
+    pa.default_memory_pool().release_unused()
     (users, user_ids), (items, item_ids) = _together(
         partial(_canonical, rows.users, user_ids), partial(_canonical, rows.items, item_ids)
     )

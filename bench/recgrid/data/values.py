@@ -101,8 +101,11 @@ def numbers(column: pa.ChunkedArray, dots_may_group: bool = False) -> Array:
 
 def as_floats(column: pa.ChunkedArray) -> Array | None:
     """The column as float64 if every value is plainly a finite number."""
+    values, start = np.empty(len(column)), 0
     try:
-        values: Array = pc.cast(column, pa.float64(), safe=False).to_numpy()
+        for chunk in column.chunks:  # one at a time, so that the same small buffer serves them all
+            values[start : start + len(chunk)] = chunk.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+            start += len(chunk)
     except pa.ArrowException:
         return None
     return values if np.isfinite(values).all() else None
