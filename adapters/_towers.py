@@ -94,4 +94,4 @@ def ranking_losses(users: Tower, items: Tower, likes: csr_array, batch: int, /) 
             candidates = torch.cat([sample, torch.from_numpy(own.indices)]).unique()
         targets = torch.from_numpy(own[:, candidates.numpy()].toarray())
         logits = SHARPNESS * users(part) @ items(candidates).T
-        yield -(targets * functional.log_softmax(logits, dim=1)).sum() / targets.sum()
+        yield functional.cross_entropy(logits, targets / targets.sum(dim=1, keepdim=True))  # each user counts once
