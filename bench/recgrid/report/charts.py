@@ -20,6 +20,8 @@ PALETTE = (BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 """Okabe and Ito's colours, which colour-blind readers can tell apart."""
 MARKERS = "os^Dv"
 MOST_ROWS, LONGEST_LABEL = 50, 64
+CROWDED_PIXELS = 11
+"""A point this near a better one goes without its number, which could not be read."""
 STYLE: Any = {"font.size": 9, "text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
 PLOT_INCHES, ROW_INCHES, LETTER_INCHES = 5.6, 0.21, 0.072
 
@@ -115,6 +117,7 @@ def _name_points(
     axes.set(xlim=axes.get_xlim(), ylim=(low, high))  # fixed, or the leader lines would stretch them
     order = sorted(range(len(points)), key=lambda place: points[place][1])
     gap = min(0.9 / max(len(lines), 1), ROW_INCHES / 3)
+    pixels = axes.transData.transform(points)
     steps = gap * np.arange(len(order))
     wanted = np.array([(points[place][1] - low) / (high - low) for place in order])
     heights = np.minimum(np.maximum.accumulate(wanted - steps), 1 - gap * (len(order) - 1)) + steps
@@ -128,7 +131,7 @@ def _name_points(
             zorder=1,
         )
         axes.plot([1, 1.11], [own, height], color=colours[place], lw=0.6, transform=axes.transAxes, clip_on=False)
-        if numbered:
+        if numbered and not (abs(pixels[:place] - pixels[place]) < CROWDED_PIXELS).all(axis=1).any():
             axes.annotate(str(place + 1), points[place], (0, 4), textcoords="offset points", ha="center", size=7)
         axes.text(
             1.12, height, f"{place + 1}  " * numbered + _name(lines[place]), transform=axes.transAxes, va="center"
