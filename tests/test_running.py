@@ -47,7 +47,7 @@ def test_a_fault_costs_one_row(cli):
     assert "Traceback" in next(Path("out/cells").glob("raises*/fold-1.log")).read_text()
     eventually(lambda: not alive())
     assert cli(*common, "--out", "alone", "--debug").code == 0
-    assert figures().loc[["ease"]].equals(figures("alone"))
+    assert figures().loc[["ease"]].to_dict() == figures("alone").to_dict()
 
 
 def test_jobs_threads_and_row_order_change_nothing():
