@@ -1,7 +1,11 @@
 """Interactions as parallel arrays, their canonical order, and the merging of repeats."""
 
+import operator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -92,8 +96,13 @@ def _take(columns: dict[str, Array], rows: Array) -> dict[str, Array]:
 
     if len(rows) < THREADS_FROM:
         return {name: pick(column) for name, column in columns.items()}
-    with ThreadPoolExecutor() as pool:  # the time goes in waiting for memory
-        return dict(zip(columns, pool.map(pick, columns.values()), strict=True))
+    return dict(zip(columns, together(*(partial(pick, column) for column in columns.values())), strict=True))
+
+
+def together(*steps: Callable[[], Any]) -> list[Any]:
+    """Work on columns runs side by side, as Arrow and NumPy release the interpreter."""
+    with ThreadPoolExecutor() as pool:
+        return list(pool.map(operator.call, steps))
 
 
 def pair_keys(users: Array, items: Array) -> Array:

@@ -1,11 +1,8 @@
 """From a table to interactions."""
 
-import operator
-from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +12,7 @@ from recgrid.contract.features import Features
 from recgrid.data import dates, values
 from recgrid.data.columns import assign_roles
 from recgrid.data.dataset import Dataset
-from recgrid.data.interactions import Interactions
+from recgrid.data.interactions import Interactions, together
 from recgrid.data.table import BadValue, Table
 from recgrid.errors import RecgridError
 
@@ -28,27 +25,17 @@ def read_interactions(name: str, table: Table, wanted: Mapping[str, str]) -> Dat
         raise RecgridError(f"{table.source} has no rows with a user and an item")
     roles = assign_roles(table, wanted)
     notes = [_understood(table, roles)]
-    (users, user_ids), (items, item_ids) = _together(*(partial(_ids, table, roles[role]) for role in ("user", "item")))
+    (users, user_ids), (items, item_ids) = together(*(partial(_ids, table, roles[role]) for role in ("user", "item")))
 
-    keep = np.ones(len(table), bool)
-    for codes, ids in ((users, user_ids), (items, item_ids)):
-        if spaced := [each for each in ids if each != each.strip()]:
-            notes.append(f"kept {len(spaced):,} ids apart that differ from others by a space, such as {spaced[0]!r}")
-        if "" in ids:
-            keep &= (ids != "")[codes]
-    if blank := int((~keep).sum() - _empty_rows(table, ~keep)):
-        notes.append(f"dropped {blank:,} rows with no user or no item")
-    if table.names and (user_name := table.names[roles["user"]]) in user_ids:
-        headers = (user_ids == user_name)[users] & (item_ids == table.names[roles["item"]])[items]
-        keep &= ~headers
-        notes += [f"dropped {headers.sum():,} repeats of the header"] * bool(headers.any())
+    keep, remarks = _rows_with_ids(table, roles, (users, user_ids), (items, item_ids))
+    notes += remarks
     if not keep.any():
         raise RecgridError(f"{table.source} has no rows with a user and an item")
     if not keep.all():
         table, users, items = _filtered(table, keep), users[keep], items[keep]
 
     numbers = (partial(_numbers, table, roles, role, bool(wanted)) for role in ("rating", "count"))
-    (times, no_times), ratings, counts = _together(partial(_times, table, roles), *numbers)
+    (times, no_times), ratings, counts = together(partial(_times, table, roles), *numbers)
     if "time" in roles and times is None:
         notes.append(f"times are not used, as {no_times}")
     rows = Interactions(users, items, ratings, counts, times)
@@ -60,7 +47,7 @@ def read_interactions(name: str, table: Table, wanted: Mapping[str, str]) -> Dat
 
     table.columns.clear()
     pa.default_memory_pool().release_unused()
-    (users, user_ids), (items, item_ids) = _together(
+    (users, user_ids), (items, item_ids) = together(
         partial(_canonical, rows.users, user_ids), partial(_canonical, rows.items, item_ids)
     )
     rows = replace(rows, users=users, items=items).sorted()
@@ -70,10 +57,24 @@ def read_interactions(name: str, table: Table, wanted: Mapping[str, str]) -> Dat
     return Dataset(name, rows, user_ids, item_ids, *nothing, notes=tuple(notes), no_times=no_times)
 
 
-def _together(*steps: Callable[[], Any]) -> list[Any]:
-    """Columns convert side by side, as Arrow and NumPy release the interpreter."""
-    with ThreadPoolExecutor() as pool:
-        return list(pool.map(operator.call, steps))
+def _rows_with_ids(
+    table: Table, roles: Mapping[str, int], user: tuple[Array, Array], item: tuple[Array, Array]
+) -> tuple[Array, list[str]]:
+    """Which rows name a user and an item, from each column's codes and ids; and notes on what was found."""
+    (users, user_ids), (items, item_ids), notes = user, item, []
+    keep = np.ones(len(table), bool)
+    for codes, ids in (user, item):
+        if spaced := [each for each in ids if each != each.strip()]:
+            notes.append(f"kept {len(spaced):,} ids apart that differ from others by a space, such as {spaced[0]!r}")
+        if "" in ids:
+            keep &= (ids != "")[codes]
+    if blank := int((~keep).sum() - _empty_rows(table, ~keep)):
+        notes.append(f"dropped {blank:,} rows with no user or no item")
+    if table.names and (user_name := table.names[roles["user"]]) in user_ids:
+        headers = (user_ids == user_name)[users] & (item_ids == table.names[roles["item"]])[items]
+        keep &= ~headers
+        notes += [f"dropped {headers.sum():,} repeats of the header"] * bool(headers.any())
+    return keep, notes
 
 
 def _understood(table: Table, roles: Mapping[str, int]) -> str:
