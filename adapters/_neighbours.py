@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from recgrid import Adapter, Array, Count, Search, Train, kernels
-from recgrid.arrays import occupied, row_of_entries, with_data
+from recgrid.contract.arrays import occupied, row_of_entries, with_data
 
 BLOCK_ENTRIES, SLAB_ENTRIES = 500_000, 25_000_000
 

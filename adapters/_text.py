@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from recgrid import Features, Skip
-from recgrid.arrays import row
+from recgrid.contract.arrays import row
 from recgrid.contract.features import words
 
 LIBRARIES = {"sklearn.feature_extraction.text": "scikit-learn"}

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from recgrid import Array, Features
-from recgrid.arrays import occupied, row_of_entries
+from recgrid.contract.arrays import occupied, row_of_entries
 from recgrid.contract.features import words
 
 EMBEDDING, WINDOW, MOST_WORDS, MOST_VALUES = 32, 3, 12, 8

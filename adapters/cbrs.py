@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import numpy as np
 
 from recgrid import Count, Positive, Profile, Search, Train
-from recgrid.arrays import occupied, with_data
+from recgrid.contract.arrays import occupied, with_data
 
 from ._factors import Factors, with_biases
 

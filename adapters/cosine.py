@@ -3,7 +3,7 @@
 from typing import Annotated, Literal
 
 from recgrid import Adapter, Array, Block, Count, Profile, Search, Train, kernels
-from recgrid.arrays import row
+from recgrid.contract.arrays import row
 
 BYTES_PER_NEIGHBOUR, BYTES_PER_LIKE = 28, 16
 

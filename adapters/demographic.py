@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 
 from recgrid import Adapter, Array, Positive, Profile, Search, Train
-from recgrid.arrays import occupied
+from recgrid.contract.arrays import occupied
 
 
 class Demographic(Adapter):

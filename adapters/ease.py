@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from recgrid import Adapter, Array, Positive, Profile, Search, Skip, Train, kernels
-from recgrid.arrays import row
+from recgrid.contract.arrays import row
 
 FEW_USERS = 0.6
 """Below this many users for each item, inverting the users' Gram matrix is the cheaper way."""

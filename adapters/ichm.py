@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 
 from recgrid import Adapter, Array, Count, Limit, Profile, Search, Train, kernels
-from recgrid.arrays import occupied
+from recgrid.contract.arrays import occupied
 
 from . import _text
 from ._neighbours import Neighbourhood, means, residuals, working_memory

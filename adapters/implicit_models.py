@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array, csr_matrix
 
 from recgrid import Adapter, Array, Block, Count, NonNegative, Positive, Profile, Search, Train, kernels
-from recgrid.arrays import occupied, row_of_entries, with_data
+from recgrid.contract.arrays import occupied, row_of_entries, with_data
 
 from ._factors import KnownFactors
 

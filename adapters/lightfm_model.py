@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import coo_matrix, csr_matrix, diags_array, hstack
 
 from recgrid import Array, Count, Features, NonNegative, Positive, Profile, Search, Train
-from recgrid.arrays import occupied
+from recgrid.contract.arrays import occupied
 
 from ._factors import Factors, with_biases
 

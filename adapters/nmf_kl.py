@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from recgrid import Array, Count, NonNegative, Profile, Search, Train
-from recgrid.arrays import occupied, row_of_entries, with_data
+from recgrid.contract.arrays import occupied, row_of_entries, with_data
 
 from ._factors import Factors, KnownFactors, negative_ratings
 

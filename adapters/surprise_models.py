@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from recgrid import Array, Count, NonNegative, Positive, Profile, Search, Skip, Train
-from recgrid.arrays import occupied
+from recgrid.contract.arrays import occupied
 
 from ._factors import Factors, KnownFactors, negative_ratings, with_biases
 from ._neighbours import RatingKnn, working_memory

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from recgrid import Adapter, Array, Block, Count, Profile, Search, Train, kernels
-from recgrid.arrays import padded_rows
+from recgrid.contract.arrays import padded_rows
 
 from . import _text
 

@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from recgrid import RecgridError
 from recgrid.cli import main
-from recgrid.data import named
+from recgrid.read import named
 
 quiet = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", max_examples=60, derandomize=True, **quiet)

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 import psutil
 
-from recgrid.arrays import dense
+from recgrid.catalogue.discovery import discover
 from recgrid.cell.folds import Setting
 from recgrid.cell.run import prepared
-from recgrid.data.load import load
+from recgrid.contract.arrays import dense
 from recgrid.data.splits import Fold
 from recgrid.options import Options
-from recgrid.plugins import discover
+from recgrid.read.load import load
 
 ROOT = Path(__file__).resolve().parents[1]
 RECGRID = [sys.executable, str(ROOT / "run_bench.py")]
@@ -40,19 +40,21 @@ def data_of(source, test=None, **options):
 
 def listed(data, rows=None):
     """Interactions as tuples, with their ids."""
-    rows = data.rows if rows is None else rows
+    rows = data.pairs if rows is None else rows
     columns = rows.columns | {"users": data.user_ids[rows.users], "items": data.item_ids[rows.items]}
     return list(zip(*(column.tolist() for column in columns.values()), strict=True))
 
 
 def train_of(data, held=None, **setting):
-    return Setting.of(data, **setting).train(Fold(data.rows, np.zeros(len(data.rows), bool) if held is None else held))
+    return Setting.of(data, **setting).train(
+        Fold(data.pairs, np.zeros(len(data.pairs), bool) if held is None else held)
+    )
 
 
 def gappy_train(source="demo:users=40:items=30:rows=300"):
     """Training data in which two users and two items have no rows."""
     data = data_of(source)
-    return train_of(data, np.isin(data.rows.users, (0, 17)) | np.isin(data.rows.items, (4, len(data.item_ids) - 1)))
+    return train_of(data, np.isin(data.pairs.users, (0, 17)) | np.isin(data.pairs.items, (4, len(data.item_ids) - 1)))
 
 
 def fitted(text, train):

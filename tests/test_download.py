@@ -11,7 +11,7 @@ import pytest
 
 from helpers import data_of, listed
 from recgrid import RecgridError
-from recgrid.data import named
+from recgrid.read import named
 
 
 def zipped(files):
@@ -97,8 +97,8 @@ def test_the_second_source_comes_through_pip_and_is_checked(server, monkeypatch,
 
 def test_demo_is_seeded_sized_long_tailed_and_labelled():
     data = data_of("demo:users=500:items=2000:rows=9000")
-    assert (len(data.user_ids), len(data.item_ids), len(data.rows)) == (500, 2000, 9000) and "synthetic" in data.name
+    assert (len(data.user_ids), len(data.item_ids), len(data.pairs)) == (500, 2000, 9000) and "synthetic" in data.name
     assert listed(data) == listed(data_of("demo:users=500:items=2000:rows=9000"))
     assert listed(data) != listed(data_of("demo:users=500:items=2000:rows=9000", seed=1))
-    popularity = sorted((data.rows.items == item).sum() for item in range(2000))
+    popularity = sorted((data.pairs.items == item).sum() for item in range(2000))
     assert sum(popularity[-400:]) > 0.55 * 9000

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import recgrid
 from helpers import data_of, frame, listed
 from recgrid import RecgridError
-from recgrid.data import files
+from recgrid.read import files
 
 ROWS = [
     ("007", "Café", 4.5, 1609372800),
@@ -209,7 +209,7 @@ def test_what_was_understood_is_said_and_reported(cli):
 
 
 def test_equal_ratings_are_implicit_data():
-    assert read("u,a,1\nv,a,1\n").rows.ratings is None
+    assert read("u,a,1\nv,a,1\n").pairs.ratings is None
 
 
 def test_another_encoding_can_be_named():

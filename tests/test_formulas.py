@@ -114,5 +114,5 @@ def test_an_unseen_id_adds_no_noise(text):
         rows,
         items=pd.DataFrame({"id": list("abcdxyz"), "title": titles, "genres": [t.replace(" ", "|") for t in titles]}),
     )
-    found = scores(text, train_of(data, data.rows.items >= 4))
+    found = scores(text, train_of(data, data.pairs.items >= 4))
     assert np.allclose(found[:, 4], found[:, 5], atol=1e-6) and not np.allclose(found[:, 4], found[:, 6], atol=1e-3)

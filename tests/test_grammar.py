@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import CATALOGUE
-from recgrid import Adapter, Limit, RecgridError, grammar
+from recgrid import Adapter, Limit, RecgridError
+from recgrid.contract import grammar
 
 
 class Toy(Adapter):

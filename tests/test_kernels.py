@@ -5,7 +5,7 @@ import pytest
 from scipy.sparse import csr_array, random_array
 
 from recgrid import kernels
-from recgrid.arrays import dense
+from recgrid.contract.arrays import dense
 from recgrid.errors import AdapterFault
 from recgrid.kernels import overlap
 

@@ -3,10 +3,10 @@ from pathlib import Path
 import pytest
 
 from helpers import CATALOGUE, QUICK, ROOT, plugin, summary
-from recgrid.conformance import check_adapter
+from recgrid.catalogue.conformance import check_adapter
+from recgrid.catalogue.discovery import discover
+from recgrid.contract.grammar import parameters
 from recgrid.contract.needs import missing_library
-from recgrid.grammar import parameters
-from recgrid.plugins import discover
 
 
 @pytest.mark.filterwarnings("ignore:pkg_resources")

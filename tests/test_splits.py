@@ -105,7 +105,7 @@ def test_held_out_ratings_do_not_change_fitted_scores(text):
     data = data_of(SMALL)
     held = parse_split("holdout").apply(data, 0)[0].held
     before = all_scores(fitted(text, train_of(data, held, relevant=3)), train_of(data, held))
-    data.rows.ratings[held] = 100
+    data.pairs.ratings[held] = 100
     assert np.array_equal(before, all_scores(fitted(text, train_of(data, held, relevant=3)), train_of(data, held)))
 
 
@@ -133,7 +133,7 @@ def test_a_test_file_drops_and_counts_pairs_that_training_has():
     assert listed(data, fold.rows.take(fold.held)) == [("u", "b", 4), ("x", "z", 3)]
     assert listed(data, fold.rows.take(~fold.held)) == [("u", "a", 1), ("v", "b", 2)] and fold.dropped == 1
     with pytest.raises(RecgridError, match="no user id of the --test file is known"):
-        data_of([("u", "a")], frame([("x", "a")]))
+        Given().apply(data_of([("u", "a")], frame([("x", "a")])), 0)
 
 
 def test_cold_items_ranks_only_those_items():
@@ -144,5 +144,5 @@ def test_cold_items_ranks_only_those_items():
 
 def test_min_interactions_repeats_until_stable():
     core = [(user, item) for user in "uv" for item in "ab"]
-    data = data_of([*core, ("w", "a"), ("w", "c"), ("x", "c"), ("u", "a")], min_interactions=2)
+    data = data_of([*core, ("w", "a"), ("w", "c"), ("x", "c"), ("u", "a")]).with_at_least(2)
     assert listed(data) == core and "dropped 2 users, 1 items and 3 interactions" in data.notes[-1]

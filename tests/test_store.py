@@ -65,7 +65,7 @@ def test_a_row_whose_code_changed_is_stale_and_wins_nothing(cli, edited):
 
 def test_a_new_library_version_makes_a_row_stale(cli, monkeypatch):
     cli(*FAST, "--adapter", "popularity")
-    monkeypatch.setattr("recgrid.rows.version", lambda _: "99")
+    monkeypatch.setattr("recgrid.experiment.row.version", lambda _: "99")
     cli("report", "out", "--no-charts")
     assert summary()["status"].item() == "stale"
 

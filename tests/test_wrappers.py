@@ -8,7 +8,7 @@ from scipy.sparse import csr_matrix
 
 from helpers import all_scores, data_of, fitted, frame, gappy_train, train_of
 from recgrid import Skip
-from recgrid.arrays import occupied
+from recgrid.contract.arrays import occupied
 
 TRAIN = gappy_train()
 PAIRS = np.divmod(np.arange(40 * 30), 30)

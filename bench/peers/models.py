@@ -13,11 +13,11 @@ from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
 from timing import Bench, Split, race
 
-from recgrid.arrays import Array, row_of_entries
+from recgrid.catalogue.discovery import discover
 from recgrid.cell.measure import measure
 from recgrid.cell.metrics import HITS
 from recgrid.cell.scoring import score_users
-from recgrid.plugins import discover
+from recgrid.contract.arrays import Array, row_of_entries
 
 SPARSE = "demo:users=50000:items=100000:rows=1000000"
 CATALOGUE = discover()

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from timing import HERE, RECGRID, Bench, Finished, race, watch
 
-from recgrid.data import named
-from recgrid.data.bundles import find_bundle
 from recgrid.machine import size
+from recgrid.read import named
+from recgrid.read.bundles import find_bundle
 
 TEN_ROWS = ("surprise-svd", "surprise-nmf", "surprise-knn:based=user,item:sim=pearson,cosine,msd,pearson-baseline")
 FIVE_ROWS = ("popularity", "usercf", "itemcf", "ease", "implicit-als")

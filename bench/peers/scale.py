@@ -7,10 +7,10 @@ import pandas as pd
 from timing import RECGRID, Bench, watch
 
 import recgrid
-from recgrid.grammar import replace
+from recgrid.contract.grammar import replace
+from recgrid.experiment.plan import make_plan
 from recgrid.machine import size
 from recgrid.options import Options
-from recgrid.plan import make_plan
 
 SIZES = [(7_000, 10_000, 10**6), (21_000, 10_000, 3 * 10**6), (70_000, 10_000, 10**7), (200_000, 85_000, 32 * 10**6)]
 ROWS = ("popularity", "itemcf", "implicit-als")

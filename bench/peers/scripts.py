@@ -89,9 +89,9 @@ def read_with_pandas(path: str) -> None:
 def read_with_recgrid(path: str) -> None:
     import pandas  # noqa: F401 (imports are not timed on either side)
 
-    from recgrid.data.load import load
     from recgrid.data.splits import KFold
     from recgrid.options import Options
+    from recgrid.read.load import load
 
     started = time.perf_counter()
     KFold().apply(load(Options(dataset=path)), 0)

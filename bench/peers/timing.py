@@ -15,13 +15,13 @@ import numpy as np
 import psutil
 from scipy.sparse import csr_matrix
 
-from recgrid.arrays import Array
 from recgrid.cell.folds import HeldOut, Setting
 from recgrid.cell.measure import measure
 from recgrid.cell.scoring import Scored
-from recgrid.data.load import load
+from recgrid.contract.arrays import Array
 from recgrid.data.splits import Holdout
 from recgrid.options import Options
+from recgrid.read.load import load
 
 HERE = Path(__file__).resolve().parent
 RECGRID = [sys.executable, str(HERE.parents[1] / "run_bench.py")]

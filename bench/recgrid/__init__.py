@@ -6,14 +6,14 @@ Names load on first use, so that a worker process never imports what only the ma
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from recgrid.contract.grammar import Count, Limit, NonNegative, Positive, Search
 from recgrid.errors import RecgridError, Skip
-from recgrid.grammar import Count, Limit, NonNegative, Positive, Search
 from recgrid.version import VERSION as __version__
 
 if TYPE_CHECKING:
     from recgrid.api import recommend, run
-    from recgrid.arrays import Array, Block
     from recgrid.contract.adapter import Adapter
+    from recgrid.contract.arrays import Array, Block
     from recgrid.contract.features import Features
     from recgrid.contract.train import Profile, Train
 
@@ -24,8 +24,8 @@ __all__ = [
 
 _HOMES = {
     "Adapter": "contract.adapter",
-    "Array": "arrays",
-    "Block": "arrays",
+    "Array": "contract.arrays",
+    "Block": "contract.arrays",
     "Features": "contract.features",
     "Profile": "contract.train",
     "Train": "contract.train",

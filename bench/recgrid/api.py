@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from recgrid.errors import RecgridError, unknown
-from recgrid.grid import Grid
+from recgrid.experiment.grid import Grid
+from recgrid.experiment.plan import make_plan
 from recgrid.options import DataOptions, Options, RecommendOptions
-from recgrid.plan import make_plan
 from recgrid.report import records
 from recgrid.report.publish import Report
 from recgrid.report.summary import summarise
@@ -59,8 +59,8 @@ def recommend(dataset: Any, adapter: Any, **options: Any) -> "DataFrame":
     """Fit on all the data, and return lists for `user=`, `like=` or `all_users=True`. With `out=`, write them too."""
     import pyarrow as pa
 
-    from recgrid.lists.export import export
-    from recgrid.lists.recommender import recommendations
+    from recgrid.model.export import export
+    from recgrid.model.recommender import recommendations
 
     chosen = build(RecommendOptions, {"dataset": dataset, "adapter": adapter} | options)
     batches = list(recommendations(chosen))

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError
+from cyclopts import Parameter as Flag
 from cyclopts.config import Dict
 
 from recgrid.errors import RecgridError
@@ -15,8 +16,8 @@ from recgrid.options import Options, RecommendOptions
 from recgrid.terminal import say
 from recgrid.version import VERSION
 
-FLAT = Parameter(name="*")
-AdapterDirs = Annotated[tuple[Path, ...], Parameter(help="A folder of your own adapters. Repeats.", show_default=False)]
+FLAT = Flag(name="*")
+AdapterDirs = Annotated[tuple[Path, ...], Flag(help="A folder of your own adapters. Repeats.", show_default=False)]
 PATH_KEYS = ("dataset", "test", "items", "users", "adapter-dir", "out")
 
 app = App(
@@ -24,7 +25,7 @@ app = App(
     help="Benchmark recommenders on the same folds, under one evaluator. With no command, it runs a grid.",
     version=VERSION,
     help_format="plaintext",
-    default_parameter=Parameter(negative=(), json_list=False),
+    default_parameter=Flag(negative=(), json_list=False),
 )
 
 
@@ -33,7 +34,7 @@ def grid(
     options: Annotated[Options, FLAT],
     *,
     config: Annotated[
-        Path | None, Parameter(help="A TOML file of these options; flags override it.", metavar="FILE")
+        Path | None, Flag(help="A TOML file of these options; flags override it.", metavar="FILE")
     ] = None,
 ) -> int:
     from recgrid.api import run_grid
@@ -48,8 +49,8 @@ def grid(
 @app.command(name="list")
 def list_adapters(*, adapter_dir: AdapterDirs = ()) -> int:
     """Show every adapter, its parameters and defaults, and whether it can run here."""
-    from recgrid.listing import listing
-    from recgrid.plugins import discover
+    from recgrid.catalogue.discovery import discover
+    from recgrid.catalogue.listing import listing
 
     print(listing(discover(adapter_dir)))
     return 0
@@ -58,9 +59,9 @@ def list_adapters(*, adapter_dir: AdapterDirs = ()) -> int:
 @app.command
 def check(adapter: str, /, *, adapter_dir: AdapterDirs = ()) -> int:
     """Test an adapter against the contract, on small synthetic data."""
-    from recgrid.conformance import check_adapter
-    from recgrid.grammar import label
-    from recgrid.plugins import discover
+    from recgrid.catalogue.conformance import check_adapter
+    from recgrid.catalogue.discovery import discover
+    from recgrid.contract.grammar import label
 
     faults = 0
     for row in discover(adapter_dir).expand(adapter):
@@ -74,8 +75,8 @@ def check(adapter: str, /, *, adapter_dir: AdapterDirs = ()) -> int:
 @app.command
 def recommend(options: Annotated[RecommendOptions, FLAT]) -> int:
     """Fit one adapter on all the data, and show or export its lists."""
-    from recgrid.lists.export import export, show
-    from recgrid.lists.recommender import recommendations
+    from recgrid.model.export import export, show
+    from recgrid.model.recommender import recommendations
 
     if options.out:
         export(recommendations(options), options.out)
@@ -86,9 +87,9 @@ def recommend(options: Annotated[RecommendOptions, FLAT]) -> int:
 
 @app.command
 def report(
-    *folders: Annotated[Path, Parameter(help="Results folders.", required=True)],
-    latex: Annotated[bool, Parameter(help="Print the tables as LaTeX.", show_default=False)] = False,
-    charts: Annotated[bool, Parameter(help="Draw the charts and report.html.", negative="--no-charts")] = True,
+    *folders: Annotated[Path, Flag(help="Results folders.", required=True)],
+    latex: Annotated[bool, Flag(help="Print the tables as LaTeX.", show_default=False)] = False,
+    charts: Annotated[bool, Flag(help="Draw the charts and report.html.", negative="--no-charts")] = True,
 ) -> int:
     """Rebuild tables and charts from stored cells. Given several folders, show how the order changes."""
     from recgrid.report.publish import Report
@@ -115,10 +116,10 @@ def reproduce(
     study: Literal["ratings", "topn"],
     /,
     *,
-    dataset: Annotated[str | None, Parameter(help="A local copy of the paper's data.", metavar="PATH")] = None,
-    out: Annotated[Path | None, Parameter(help="By default results/reproduce/STUDY.", metavar="DIR")] = None,
-    jobs: Annotated[int | None, Parameter(help="Cells at once.")] = None,
-    charts: Annotated[bool, Parameter(help="Draw the charts and report.html.", negative="--no-charts")] = True,
+    dataset: Annotated[str | None, Flag(help="A local copy of the paper's data.", metavar="PATH")] = None,
+    out: Annotated[Path | None, Flag(help="By default results/reproduce/STUDY.", metavar="DIR")] = None,
+    jobs: Annotated[int | None, Flag(help="Cells at once.")] = None,
+    charts: Annotated[bool, Flag(help="Draw the charts and report.html.", negative="--no-charts")] = True,
 ) -> int:
     """Run a paper's experiment, and set its published figures and claims beside the measured ones."""
     from recgrid.studies.reproduce import reproduce_study

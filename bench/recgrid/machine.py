@@ -1,12 +1,15 @@
 """What this machine really offers: cores and memory, inside a container's limits too."""
 
 import math
+import operator
 import platform
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import psutil
 from threadpoolctl import ThreadpoolController
@@ -47,6 +50,12 @@ def native_threads(limit: int, kind: str | None = None) -> AbstractContextManage
 def _thread_pools(_modules: int) -> ThreadpoolController:
     """Finding them takes milliseconds, and only an import can add one."""
     return ThreadpoolController()
+
+
+def together(*steps: Callable[[], Any]) -> list[Any]:
+    """Work on columns runs side by side, as Arrow and NumPy release the interpreter."""
+    with ThreadPoolExecutor() as pool:
+        return list(pool.map(operator.call, steps))
 
 
 def description() -> str:

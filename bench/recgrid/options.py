@@ -5,7 +5,8 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
-from cyclopts import Group, Parameter
+from cyclopts import Group
+from cyclopts import Parameter as Flag
 
 from recgrid.errors import RecgridError
 
@@ -17,32 +18,34 @@ else:
 
 DATA, ROWS, PROTOCOL, RUNNING, OUTPUT = map(Group.create_ordered, ("Data", "Rows", "Protocol", "Running", "Output"))
 LISTS = Group.create_ordered("Lists")
-FILE = Parameter(metavar="FILE")
+FILE = Flag(metavar="FILE")
 LEAST = {"seed": 0, "min_interactions": 1, "top": 1, "jobs": 1, "threads": 1, "tune": 0, "explore": 0}
 MOST = {"seed": 2**31 - 2, "top": 10**6, "jobs": 1024, "threads": 1024, "tune": 10**4}
 
 
 @dataclass(frozen=True, kw_only=True)
 class DataOptions:
-    dataset: Annotated[TextOrObject, Parameter(group=DATA, metavar="NAME|PATH")]
+    dataset: Annotated[TextOrObject, Flag(group=DATA, metavar="NAME|PATH")]
     """ml-100k, ml-1m, ml-latest-small, ml-10m, ml-20m, ml-25m, ml-32m, demo (synthetic), or a file, folder or zip."""
-    columns: Annotated[str | None, Parameter(group=DATA, metavar="ROLES")] = None
+    columns: Annotated[str | None, Flag(group=DATA, metavar="ROLES")] = None
     """The columns to read, by name or position: user=CustomerID,item=2. Roles: user, item, rating, count, time."""
-    items: Annotated[TextOrObject | None, FILE, Parameter(group=DATA)] = None
+    ordered: Annotated[bool, Flag(group=DATA, show_default=False)] = False
+    """The file's order is the order of each user's events, and breaks ties of time."""
+    items: Annotated[TextOrObject | None, FILE, Flag(group=DATA)] = None
     """Item features: an id, a title, then categories, tags, numbers or text."""
-    users: Annotated[TextOrObject | None, FILE, Parameter(group=DATA)] = None
+    users: Annotated[TextOrObject | None, FILE, Flag(group=DATA)] = None
     """User features, in the same form."""
-    encoding: Annotated[str | None, Parameter(group=DATA)] = None
+    encoding: Annotated[str | None, Flag(group=DATA)] = None
     """For text that is not UTF-8, UTF-16 or Windows-1252."""
-    min_interactions: Annotated[int, Parameter(group=DATA)] = 1
+    min_interactions: Annotated[int, Flag(group=DATA)] = 1
     """Drop users and items with fewer, repeatedly, before splitting."""
-    relevant: Annotated[float | None, Parameter(group=PROTOCOL, allow_leading_hyphen=True)] = None
+    relevant: Annotated[float | None, Flag(group=PROTOCOL, allow_leading_hyphen=True)] = None
     """Only ratings of at least this count as likes and hits. By default every interaction counts."""
-    seed: Annotated[int, Parameter(group=PROTOCOL)] = 0
+    seed: Annotated[int, Flag(group=PROTOCOL)] = 0
     """Everything random derives from it."""
-    adapter_dir: Annotated[tuple[Path, ...], Parameter(group=ROWS, show_default=False)] = ()
+    adapter_dir: Annotated[tuple[Path, ...], Flag(group=ROWS, show_default=False)] = ()
     """A folder of your own adapters. Repeats."""
-    threads: Annotated[int, Parameter(group=RUNNING)] = 1
+    threads: Annotated[int, Flag(group=RUNNING)] = 1
     """Threads within one cell."""
 
     def __post_init__(self) -> None:
@@ -59,34 +62,34 @@ class DataOptions:
 @dataclass(frozen=True, kw_only=True)
 class Options(DataOptions):
     adapters: Annotated[
-        tuple[TextOrObject, ...], Parameter(name="--adapter", group=ROWS, metavar="ROW", show_default="default")
+        tuple[TextOrObject, ...], Flag(name="--adapter", group=ROWS, metavar="ROW", show_default="default")
     ] = ("default",)
     """A row to run, as name:key=value,value; or the set default or all. Repeats."""
-    tune: Annotated[int, Parameter(group=ROWS, metavar="TRIALS", show_default=False)] = 0
+    tune: Annotated[int, Flag(group=ROWS, metavar="TRIALS", show_default=False)] = 0
     """Search each adapter's ranges on validation data, with this many trials for each fold."""
-    tune_metric: Annotated[str | None, Parameter(group=ROWS, metavar="METRIC")] = None
+    tune_metric: Annotated[str | None, Flag(group=ROWS, metavar="METRIC")] = None
     """What tuning aims at. By default rmse for rating predictors and ndcg for the rest."""
-    split: Annotated[str | None, Parameter(group=PROTOCOL, metavar="SPLIT")] = None
+    split: Annotated[str | None, Flag(group=PROTOCOL, metavar="SPLIT")] = None
     """kfold:folds=5 (the default), holdout:test=0.2:repeats=1, last:n=1, time:test=0.2, cold-users or cold-items."""
-    test: Annotated[TextOrObject | None, FILE, Parameter(group=PROTOCOL)] = None
+    test: Annotated[TextOrObject | None, FILE, Flag(group=PROTOCOL)] = None
     """Hold out this file instead of splitting."""
-    top: Annotated[tuple[int, ...], Parameter(group=PROTOCOL, show_default="10")] = (10,)
+    top: Annotated[tuple[int, ...], Flag(group=PROTOCOL, show_default="10")] = (10,)
     """List length. Repeats."""
-    metrics: Annotated[tuple[str, ...], Parameter(name="--metric", group=PROTOCOL, show_default=False)] = ()
+    metrics: Annotated[tuple[str, ...], Flag(name="--metric", group=PROTOCOL, show_default=False)] = ()
     """Only this metric, and only the work that it needs. Repeats."""
-    jobs: Annotated[int | None, Parameter(group=RUNNING)] = None
+    jobs: Annotated[int | None, Flag(group=RUNNING)] = None
     """Cells at once. By default the usable cores, over --threads."""
-    timeout: Annotated[float | None, Parameter(group=RUNNING, metavar="SECONDS")] = None
+    timeout: Annotated[float | None, Flag(group=RUNNING, metavar="SECONDS")] = None
     """Time limit for one cell."""
-    scheduler: Annotated[str | None, Parameter(group=RUNNING, metavar="ADDRESS")] = None
+    scheduler: Annotated[str | None, Flag(group=RUNNING, metavar="ADDRESS")] = None
     """Run the cells on this Dask cluster."""
-    force: Annotated[bool, Parameter(group=RUNNING, show_default=False)] = False
+    force: Annotated[bool, Flag(group=RUNNING, show_default=False)] = False
     """Run finished cells again."""
-    debug: Annotated[bool, Parameter(group=RUNNING, show_default=False)] = False
+    debug: Annotated[bool, Flag(group=RUNNING, show_default=False)] = False
     """Run in this process and let errors through, so that a debugger works."""
-    out: Annotated[Path | None, Parameter(group=OUTPUT, metavar="DIR")] = None
+    out: Annotated[Path | None, Flag(group=OUTPUT, metavar="DIR")] = None
     """The results folder. By default results/DATASET/SPLIT."""
-    charts: Annotated[bool, Parameter(group=OUTPUT, negative="--no-charts")] = True
+    charts: Annotated[bool, Flag(group=OUTPUT, negative="--no-charts")] = True
     """Draw the charts and report.html."""
 
     def __post_init__(self) -> None:
@@ -104,19 +107,19 @@ class Options(DataOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class RecommendOptions(DataOptions):
-    adapter: Annotated[TextOrObject, Parameter(group=ROWS, metavar="ROW")]
+    adapter: Annotated[TextOrObject, Flag(group=ROWS, metavar="ROW")]
     """The model, as name:key=value."""
-    user: Annotated[tuple[str, ...], Parameter(group=LISTS, metavar="ID", show_default=False)] = ()
+    user: Annotated[tuple[str, ...], Flag(group=LISTS, metavar="ID", show_default=False)] = ()
     """A user of the data. Repeats."""
-    like: Annotated[tuple[str, ...], Parameter(group=LISTS, metavar="TITLE|ID", show_default=False)] = ()
+    like: Annotated[tuple[str, ...], Flag(group=LISTS, metavar="TITLE|ID", show_default=False)] = ()
     """An item that a new person likes. Repeats."""
-    all_users: Annotated[bool, Parameter(group=LISTS, show_default=False)] = False
+    all_users: Annotated[bool, Flag(group=LISTS, show_default=False)] = False
     """Lists for every user."""
-    top: Annotated[int, Parameter(group=LISTS)] = 10
+    top: Annotated[int, Flag(group=LISTS)] = 10
     """List length."""
-    explore: Annotated[float, Parameter(group=LISTS)] = 0.0
+    explore: Annotated[float, Flag(group=LISTS)] = 0.0
     """Weight of a seeded random factor, from 0 (the plain list) to 1."""
-    out: Annotated[Path | None, FILE, Parameter(group=LISTS)] = None
+    out: Annotated[Path | None, FILE, Flag(group=LISTS)] = None
     """Write the lists to this .csv or .parquet file."""
 
     def __post_init__(self) -> None:

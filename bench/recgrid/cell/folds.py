@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from recgrid.arrays import Array, frozen
+from recgrid.contract.arrays import Array, frozen
 from recgrid.contract.features import Features
 from recgrid.contract.train import Profile, Train
 from recgrid.data.dataset import Dataset

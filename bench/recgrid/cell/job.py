@@ -6,12 +6,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from recgrid import grammar
-from recgrid.arrays import Array
+from recgrid.catalogue.discovery import Folder
 from recgrid.cell.folds import Setting
+from recgrid.contract import grammar
 from recgrid.contract.adapter import Adapter
+from recgrid.contract.arrays import Array
 from recgrid.data.splits import Fold
-from recgrid.plugins import Folder
 
 
 @dataclass(frozen=True)

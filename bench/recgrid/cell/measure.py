@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from recgrid.arrays import Array
 from recgrid.cell import metrics as m
 from recgrid.cell.folds import HeldOut
 from recgrid.cell.job import Result, terms
 from recgrid.cell.scoring import Scored
+from recgrid.contract.arrays import Array, among, pair_keys
 from recgrid.contract.train import Train
-from recgrid.data.interactions import among, pair_keys
 
 
 def measure(scored: Scored, train: Train, held: HeldOut, metrics: tuple[str, ...]) -> Result:
@@ -22,7 +21,7 @@ def measure(scored: Scored, train: Train, held: HeldOut, metrics: tuple[str, ...
     result.per_user = dict(everyone)
     if any(map(m.needs_lists, metrics)):
         lists = scored.lists
-        hits = among(pair_keys(held.users[:, None], lists), held.rows.pairs[held.relevant]) & (lists >= 0)
+        hits = among(pair_keys(held.users[:, None], lists), held.rows.keys[held.relevant]) & (lists >= 0)
         tail_hits, tail_wanted = (hits & held.tail[lists], held.per_user(held.relevant & tail_rows).astype(np.int64))
         for metric in (each for each in metrics if m.kind(each) in m.HITS):
             everyone[metric] = _hit_terms(metric, hits, held.wanted)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from recgrid.arrays import Array
+from recgrid.contract.arrays import Array
 from recgrid.errors import RecgridError, unknown
 
 ERRORS = ("rmse", "mae")

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from recgrid import kernels
-from recgrid.arrays import Array, Block, Distinct, dense
 from recgrid.contract.adapter import Adapter, provides
+from recgrid.contract.arrays import Array, Block, Distinct, dense
 from recgrid.contract.train import Train
 from recgrid.errors import AdapterFault
 from recgrid.machine import native_threads

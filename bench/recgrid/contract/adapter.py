@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import ClassVar
 
-from recgrid.arrays import Array, Block
+from recgrid.contract.arrays import Array, Block
+from recgrid.contract.grammar import Configurable, Search, parameters
 from recgrid.contract.train import Profile, Train
-from recgrid.grammar import Configurable, Search, parameters
 
 
 class Adapter(Configurable):

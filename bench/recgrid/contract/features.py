@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
-from recgrid.arrays import Array, frozen
+from recgrid.contract.arrays import Array, frozen
 
 BINS = 8
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from scipy.sparse import csr_array
 
-from recgrid.arrays import Array
+from recgrid.contract.arrays import Array
 from recgrid.contract.features import Features
 
 

@@ -1,1 +1,1 @@
-"""Sources, reading and splits: from a name or a file to folds."""
+"""Events, and the protocol that cuts them into folds."""

@@ -4,12 +4,12 @@ from typing import Annotated
 
 import numpy as np
 
-from recgrid.arrays import Array
+from recgrid.contract.arrays import Array, among, pair_keys
 from recgrid.contract.features import Features
+from recgrid.contract.grammar import Configurable, Limit
 from recgrid.data.dataset import Dataset
-from recgrid.data.interactions import Interactions, among, pair_keys
+from recgrid.data.events import Events
 from recgrid.errors import RecgridError
-from recgrid.grammar import Configurable, Limit
 from recgrid.machine import available_memory, size
 
 THEMES = (
@@ -60,7 +60,7 @@ class Demo(Configurable):
         times = np.floor(random.uniform(START, START + SPAN, len(pairs)))
         return Dataset(
             "demo (synthetic)",
-            Interactions(users, items, ratings.round().clip(1, 5), times=times),
+            Events(users, items, ratings.round().clip(1, 5), times=times),
             _ids("u", self.users),
             _ids("i", self.items),
             self._people(random, user_tastes),

@@ -5,12 +5,12 @@ from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 
-from recgrid import grammar
-from recgrid.arrays import Array
+from recgrid.contract import grammar
+from recgrid.contract.arrays import Array, among
+from recgrid.contract.grammar import Configurable, Count, Limit
 from recgrid.data.dataset import Dataset
-from recgrid.data.interactions import Interactions, among
+from recgrid.data.events import Events
 from recgrid.errors import RecgridError
-from recgrid.grammar import Configurable, Count, Limit
 
 Share = Annotated[float, Limit(0, 1, strict=True)]
 Folds = Annotated[int, Limit(2, 100)]
@@ -20,7 +20,7 @@ Folds = Annotated[int, Limit(2, 100)]
 class Fold:
     """Sorted, distinct pairs, each either in training or held out."""
 
-    rows: Interactions
+    rows: Events
     held: Array
     cold: Literal["users", "items"] | None = None
     dropped: int = 0
@@ -47,10 +47,10 @@ class Split(Configurable):
     def inner(self) -> "Split":
         return self
 
-    def training_events(self, data: Dataset, fold: Fold) -> Interactions:
+    def training_events(self, data: Dataset, fold: Fold) -> Events:
         return fold.rows.take(~fold.held)
 
-    def _times(self, data: Dataset, rows: Interactions) -> Array:
+    def _times(self, data: Dataset, rows: Events) -> Array:
         if rows.times is None:
             raise RecgridError(f"the split {self.name} needs times, but {data.no_times}")
         return rows.times
@@ -63,13 +63,13 @@ class KFold(Split):
     folds: Folds = 5
 
     def cut(self, data: Dataset, random: np.random.Generator) -> list[Fold]:
-        owners = data.rows.columns[self.whole] if self.whole else None
+        owners = data.pairs.columns[self.whole] if self.whole else None
         present = slice(None) if owners is None else np.bincount(owners) > 0
-        parts = np.zeros(len(data.rows) if owners is None else owners.max() + 1, np.int8)
+        parts = np.zeros(len(data.pairs) if owners is None else owners.max() + 1, np.int8)
         size = len(parts[present])
         parts[present] = random.permuted(np.tile(np.arange(self.folds, dtype=np.int8), size // self.folds + 1)[:size])
         parts = parts if owners is None else parts[owners]
-        return [Fold(data.rows, parts == part, self.whole) for part in range(self.folds)]
+        return [Fold(data.pairs, parts == part, self.whole) for part in range(self.folds)]
 
 
 class ColdUsers(KFold):
@@ -89,8 +89,8 @@ class Holdout(Split):
     repeats: Annotated[int, Limit(1, 100)] = 1
 
     def cut(self, data: Dataset, random: np.random.Generator) -> list[Fold]:
-        held = np.arange(len(data.rows)) < round(self.test * len(data.rows))
-        return [Fold(data.rows, random.permuted(held)) for _ in range(self.repeats)]
+        held = np.arange(len(data.pairs)) < round(self.test * len(data.pairs))
+        return [Fold(data.pairs, random.permuted(held)) for _ in range(self.repeats)]
 
 
 class Last(Split):
@@ -99,7 +99,7 @@ class Last(Split):
     n: Count = 1
 
     def cut(self, data: Dataset, random: np.random.Generator) -> list[Fold]:
-        rows = data.rows
+        rows = data.pairs
         order = np.lexsort((random.random(len(rows)), self._times(data, rows), rows.users))
         sizes = np.bincount(rows.users)
         from_end = sizes.cumsum()[rows.users] - np.arange(len(rows))
@@ -117,7 +117,7 @@ class Time(Split):
         later = self._later(data)
         return [_joined(data.events.take(~later), data.events.take(later))]
 
-    def training_events(self, data: Dataset, fold: Fold) -> Interactions:
+    def training_events(self, data: Dataset, fold: Fold) -> Events:
         return data.events.take(~self._later(data))
 
     def _later(self, data: Dataset) -> Array:
@@ -133,6 +133,13 @@ class Given(Split):
 
     def cut(self, data: Dataset, random: np.random.Generator) -> list[Fold]:
         assert data.test is not None
+        for kind, ids in (("user", data.user_ids), ("item", data.item_ids)):
+            known, held = data.events.columns[f"{kind}s"], data.test.columns[f"{kind}s"]
+            if not np.isin(held, known).any():
+                raise RecgridError(
+                    f"no {kind} id of the --test file is known from training ({ids[held[0]]!r} there, "
+                    f"{ids[known[0]]!r} in training); check that both files spell ids and order columns alike"
+                )
         fold = _joined(data.events, data.test)
         if not fold.held.any():
             raise RecgridError("every pair of the --test file is also in training; give a file of held-out pairs")
@@ -142,12 +149,12 @@ class Given(Split):
         return Holdout()
 
 
-def _joined(training: Interactions, test: Interactions) -> Fold:
+def _joined(training: Events, test: Events) -> Fold:
     """Merge each side on its own, so that nothing held out reaches training."""
     training, test = training.merged(), test.merged()
-    repeated = among(test.pairs, training.pairs)
+    repeated = among(test.keys, training.keys)
     rows = training.plus(test.take(~repeated))
-    order = rows.order()
+    order = rows.by_pair()
     return Fold(rows.take(order), order >= len(training), dropped=int(repeated.sum()))
 
 

@@ -12,7 +12,7 @@ from distributed import Client, KilledWorker, SchedulerPlugin, WorkerPlugin, get
 from recgrid.cell.job import Job, Result
 from recgrid.errors import RecgridError, describe
 from recgrid.execute.local import Closed, Pool
-from recgrid.rows import environment
+from recgrid.experiment.row import environment
 
 CONNECT_SECONDS = 5
 

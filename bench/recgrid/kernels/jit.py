@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike
 from platformdirs import user_cache_path
 from scipy.sparse import csr_array
 
-from recgrid.arrays import Array, frozen
+from recgrid.contract.arrays import Array, frozen
 
 F = TypeVar("F", bound=Callable[..., Any])
 Rows: TypeAlias = tuple[Array, Array, Array]

@@ -6,7 +6,7 @@ Only positive similarities count, and a tie goes to the lowest index. NaN marks 
 import numpy as np
 from scipy.sparse import csr_array
 
-from recgrid.arrays import Array, frozen
+from recgrid.contract.arrays import Array, frozen
 from recgrid.kernels.jit import Rows, kernel, rows, unsigned
 from recgrid.kernels.selection import IN_ORDER, Scratch, label, scratch, select
 

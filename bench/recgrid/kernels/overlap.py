@@ -10,7 +10,7 @@ import numpy as np
 from numba.extending import intrinsic
 from scipy.sparse import csr_array
 
-from recgrid.arrays import Array, padded_rows
+from recgrid.contract.arrays import Array, padded_rows
 from recgrid.kernels.jit import Rows, kernel, rows, spread
 from recgrid.kernels.product import SPARSE_BELOW, count_terms, touched_row
 from recgrid.kernels.selection import Scratch, label, salt, scratch, select

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from recgrid.arrays import Array, Block, Distinct, frozen
+from recgrid.contract.arrays import Array, Block, Distinct, frozen
 from recgrid.kernels.jit import Rows, kernel, rows, unsigned
 
 SPARSE_BELOW = 0.1

@@ -4,7 +4,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from recgrid.arrays import Array
+from recgrid.contract.arrays import Array
 from recgrid.kernels.jit import kernel
 
 Scratch: TypeAlias = tuple[Array, Array, Array, Array]

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from recgrid.arrays import Array
+from recgrid.contract.arrays import Array
 from recgrid.kernels.jit import Rows, kernel, rows, spread, unsigned
 
 MEASURES = ("pearson", "cosine", "msd", "pearson-baseline")

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from recgrid.arrays import Array, Block, frozen
+from recgrid.contract.arrays import Array, Block, frozen
 from recgrid.errors import AdapterFault
 from recgrid.kernels.jit import Rows, kernel, rows, unsigned
 from recgrid.kernels.selection import Scratch, label, salt, scratch, select, sift

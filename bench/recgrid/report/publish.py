@@ -6,8 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from recgrid.catalogue.discovery import digest
 from recgrid.cell.metrics import length
-from recgrid.plugins import digest
 from recgrid.report import content, records, verdict
 from recgrid.report.summary import Summary
 from recgrid.report.tables import code_block, markdown, paragraph, to_csv

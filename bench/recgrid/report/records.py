@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from recgrid import grammar
 from recgrid.cell import metrics as m
+from recgrid.contract import grammar
 from recgrid.report.summary import DIAGNOSTICS, Line, Summary
 
 

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from recgrid.arrays import Array
 from recgrid.cell.job import Result
 from recgrid.cell.metrics import pooled, sign
+from recgrid.contract.arrays import Array
 
 LEVEL = 0.05
 

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from recgrid import grammar
 from recgrid.cell import metrics as m
 from recgrid.cell.job import Result
+from recgrid.contract import grammar
+from recgrid.experiment.row import Row, Staleness
 from recgrid.report.statistics import Comparison, Estimate, compare, estimate
-from recgrid.rows import Row, Staleness
 from recgrid.store.cells import Cell, Damaged, read_cell
 from recgrid.store.folder import Store
 

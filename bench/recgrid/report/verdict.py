@@ -3,7 +3,7 @@
 import shlex
 from collections import defaultdict
 
-from recgrid import grammar
+from recgrid.contract import grammar
 from recgrid.report.summary import Line, Summary
 
 TOLERATED_LOSS = 0.02

@@ -8,14 +8,14 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from recgrid import grammar
+from recgrid.catalogue.discovery import BUILT_IN, Catalogue, Folder, Source, check_name, digest
+from recgrid.contract import grammar
 from recgrid.contract.adapter import Adapter
+from recgrid.contract.grammar import Search
 from recgrid.contract.needs import distributions, version
 from recgrid.errors import RecgridError
-from recgrid.grammar import Search
-from recgrid.plugins import BUILT_IN, Catalogue, Folder, Source, check_name, digest
 
-HARNESS = ("arrays.py", "tuning.py", "contract/*.py", "kernels/*.py", "cell/*.py")
+HARNESS = ("experiment/search.py", "contract/*.py", "kernels/*.py", "cell/*.py")
 """The code that can change a cell's figures. Reading and splitting show in the data's fingerprint."""
 
 
@@ -124,7 +124,7 @@ def _code(source: Source | None, libraries: Iterable[str]) -> dict[str, Any]:
 
 @cache
 def harness() -> str:
-    here = Path(__file__).parent
+    here = Path(__file__).parents[1]
     return digest([file.read_text("utf-8") for pattern in HARNESS for file in sorted(here.glob(pattern))])
 
 

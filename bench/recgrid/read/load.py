@@ -7,21 +7,21 @@ from typing import Any, Literal
 
 import numpy as np
 
-from recgrid import grammar
-from recgrid.arrays import Array
+from recgrid.contract import grammar
+from recgrid.contract.arrays import Array
 from recgrid.contract.features import Features
-from recgrid.data import files, named
-from recgrid.data.bundles import find_bundle, read_side_table
-from recgrid.data.columns import parse_columns
 from recgrid.data.dataset import Dataset
 from recgrid.data.demo import Demo
-from recgrid.data.formats import from_frame, read_table
-from recgrid.data.interactions import Interactions
-from recgrid.data.reading import positions, read_interactions
-from recgrid.data.side import read_side
-from recgrid.data.table import Table
+from recgrid.data.events import Events
 from recgrid.errors import RecgridError, unknown
 from recgrid.options import DataOptions
+from recgrid.read import files, named
+from recgrid.read.bundles import find_bundle, read_side_table
+from recgrid.read.columns import parse_columns
+from recgrid.read.formats import from_frame, read_table
+from recgrid.read.reading import positions, read_interactions
+from recgrid.read.side import read_side
+from recgrid.read.table import Table
 
 
 def load(options: DataOptions, test: Any = None, new_stock: bool = False) -> Dataset:
@@ -34,13 +34,10 @@ def load(options: DataOptions, test: Any = None, new_stock: bool = False) -> Dat
         data = replace(data, events=replace(data.events, ratings=None)).noting(
             "all ratings are equal, so they are not used"
         )
-    every_item = data.item_ids
-    if options.min_interactions > 1:
-        data = data.with_at_least(options.min_interactions)
     if (table := _side_table(options.users, bundled.get("user"), options)) is not None:
         data = _with_side(data, table, "user")
     if (table := _side_table(options.items, bundled.get("item"), options)) is not None:
-        data = _with_side(data, table, "item", every_item if new_stock and options.items is not None else None)
+        data = _with_side(data, table, "item", new_stock and options.items is not None)
     return data
 
 
@@ -69,12 +66,6 @@ def _frame(source: Any) -> Table:
 def _with_test(data: Dataset, test: Dataset) -> Dataset:
     if data.events.ratings is not None and test.events.ratings is None:
         raise RecgridError("the --test file has no ratings; add them, or leave ratings out with --columns")
-    for kind, known, held in (("user", data.user_ids, test.user_ids), ("item", data.item_ids, test.item_ids)):
-        if set(known).isdisjoint(held):
-            raise RecgridError(
-                f"no {kind} id of the --test file is known from training ({held[0]!r} there, {known[0]!r} in "
-                "training); check that both files spell ids alike and order their columns alike"
-            )
     users, items = _united(data.user_ids, test.user_ids), _united(data.item_ids, test.item_ids)
     wider = _reindexed(data, users, items)
     return replace(wider, test=_reindexed(test, users, items).events).noting(*test.notes)
@@ -87,7 +78,7 @@ def _united(first: Array, second: Array) -> Array:
 def _reindexed(data: Dataset, user_ids: Array, item_ids: Array) -> Dataset:
     """The same data over longer, sorted lists of ids."""
     users, items = positions(data.user_ids, user_ids), positions(data.item_ids, item_ids)
-    rows: Interactions = replace(data.events, users=users[data.events.users], items=items[data.events.items])
+    rows: Events = replace(data.events, users=users[data.events.users], items=items[data.events.items])
     user_features = data.user_features.take(positions(user_ids, data.user_ids))
     item_features = data.item_features.take(positions(item_ids, data.item_ids))
     return replace(
@@ -108,8 +99,8 @@ def _side_table(source: Any, bundled: files.File | None, options: DataOptions) -
     return _frame(source)
 
 
-def _with_side(data: Dataset, table: Table, role: Literal["user", "item"], sold: Array | None = None) -> Dataset:
-    """If `sold` is given, the table's other ids are added as new stock."""
+def _with_side(data: Dataset, table: Table, role: Literal["user", "item"], new_stock: bool = False) -> Dataset:
+    """With `new_stock`, the table's other ids join the data."""
     ids = data.user_ids if role == "user" else data.item_ids
     side = read_side(table, role, ids)
     matched = int((positions(ids, side.ids) >= 0).sum())
@@ -119,8 +110,8 @@ def _with_side(data: Dataset, table: Table, role: Literal["user", "item"], sold:
             f"put the ids in its first column, or name that column {role}_id"
         )
     data = data.noting(f"{side.note}; covers {matched:,} of {len(ids):,} {role}s")
-    if sold is not None:
-        ids = _united(ids, side.ids[positions(side.ids, sold) < 0])
+    if new_stock:
+        ids = _united(ids, side.ids)
         data = _reindexed(data, data.user_ids, ids)
     features: Features = side.features.take(positions(ids, side.ids))
     return replace(data, user_features=features) if role == "user" else replace(data, item_features=features)

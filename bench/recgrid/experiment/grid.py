@@ -11,19 +11,19 @@ from typing import Any
 
 import cloudpickle
 
-from recgrid import grammar
+from recgrid.catalogue.discovery import digest
 from recgrid.cell import metrics as m
 from recgrid.cell.job import Job, Result, Workload
+from recgrid.contract import grammar
 from recgrid.contract.needs import unmet
 from recgrid.data.splits import Fold
 from recgrid.errors import RecgridError, describe
 from recgrid.execute import sharing
 from recgrid.execute.local import Executor, InProcess, Pool
 from recgrid.execute.schedule import Task, run_tasks
+from recgrid.experiment.plan import Plan
+from recgrid.experiment.row import Row
 from recgrid.machine import usable_cores
-from recgrid.plan import Plan
-from recgrid.plugins import digest
-from recgrid.rows import Row
 from recgrid.store.atomic import write
 from recgrid.store.cells import Cell, Damaged, read_cell, write_cell
 from recgrid.store.folder import Store
@@ -88,7 +88,7 @@ class Grid:
         row, started = self.plan.rows[place], time.monotonic()
         tuning: dict[str, Any] = {"chosen": {}}
         if row.trials:
-            from recgrid.tuning import tune
+            from recgrid.experiment.search import tune
 
             attempt = partial(self._trial, place, fold, advance, executor)
             seed = (self.options.seed + fold) % 2**31

@@ -9,11 +9,11 @@ from functools import cached_property
 
 import numpy as np
 
-from recgrid.arrays import Array, dense, row
 from recgrid.cell.folds import HeldOut, Setting
 from recgrid.cell.run import prepared
 from recgrid.cell.scoring import checked_score, score_users
 from recgrid.contract.adapter import Adapter, provides
+from recgrid.contract.arrays import Array, dense, row
 from recgrid.contract.needs import unmet
 from recgrid.contract.train import Train
 from recgrid.data.demo import Demo

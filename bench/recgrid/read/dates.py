@@ -5,9 +5,9 @@ import re
 import numpy as np
 import pyarrow as pa
 
-from recgrid.arrays import Array
-from recgrid.data.table import BadValue
-from recgrid.data.values import as_floats, distinct, each_value, first_row, number_or_nan
+from recgrid.contract.arrays import Array
+from recgrid.read.table import BadValue
+from recgrid.read.values import as_floats, distinct, each_value, first_row, number_or_nan
 
 _YEAR_LAST = re.compile(r"([0-9]{1,2})([./-]) ?([0-9]{1,2})\2 ?([0-9]{4}|[0-9]{2})(?![0-9]),?(.*)")
 _HAS_YEAR = re.compile(r"[0-9]{4}|[0-9]{1,2}[- ][A-Za-z]{3,}[- ][0-9]{2}")

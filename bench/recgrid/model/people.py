@@ -7,12 +7,12 @@ from difflib import get_close_matches
 
 import numpy as np
 
-from recgrid.arrays import Array
+from recgrid.contract.arrays import Array
 from recgrid.contract.features import words
 from recgrid.data.dataset import Dataset
-from recgrid.data.interactions import Interactions
-from recgrid.data.reading import positions
+from recgrid.data.events import Events
 from recgrid.errors import RecgridError
+from recgrid.read.reading import positions
 
 NEW_PERSON = "(new person)"
 CANDIDATES = 8
@@ -61,10 +61,10 @@ def _key(title: str) -> str:
 def with_new_person(data: Dataset, likes: Sequence[object]) -> Dataset:
     """The data with one more user, the last, who gave these items the top rating just now."""
     items = np.unique([find_item(data, str(each).strip()) for each in likes]).astype(np.int32)
-    rows = data.rows
+    rows = data.pairs
     typical: dict[str, Callable[[Array], float]] = {"ratings": np.max, "counts": np.median, "times": np.max}
     columns = {name: np.full(len(items), typical[name](own)) for name, own in rows.columns.items() if name in typical}
-    person = Interactions(np.full(len(items), len(data.user_ids), np.int32), items, **columns)
+    person = Events(np.full(len(items), len(data.user_ids), np.int32), items, **columns)
     features = data.user_features.take(np.append(np.arange(len(data.user_ids)), -1))
     return replace(
         data, events=rows.plus(person), user_ids=np.append(data.user_ids, NEW_PERSON), user_features=features

@@ -12,8 +12,8 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from recgrid.data.bundles import GENRES
 from recgrid.errors import RecgridError, describe
+from recgrid.read.bundles import GENRES
 from recgrid.terminal import say
 
 BASE_URL = "https://files.grouplens.org/datasets/movielens/"

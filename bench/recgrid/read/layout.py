@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from recgrid.data.columns import USUAL, plain
 from recgrid.errors import RecgridError
+from recgrid.read.columns import USUAL, plain
 
 SEPARATORS = {"::": "'::'", "\t": "tab", ";": "semicolon", "|": "'|'", ",": "comma", " ": "space"}
 """In order of preference, where two fit alike."""

@@ -14,13 +14,13 @@ from importlib.util import spec_from_file_location
 from pathlib import Path, PurePosixPath
 from types import ModuleType
 
-from recgrid import grammar
+from recgrid.contract import grammar
 from recgrid.contract.adapter import Adapter
 from recgrid.contract.needs import distributions
 from recgrid.errors import RecgridError, describe
 from recgrid.terminal import say
 
-_HERE = Path(__file__).resolve().parent
+_HERE = Path(__file__).resolve().parents[1]
 BUILT_IN = _HERE / "adapters" if (_HERE / "adapters").is_dir() else _HERE.parents[1] / "adapters"
 SETS = ("default", "all")
 

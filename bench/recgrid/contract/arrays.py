@@ -58,3 +58,17 @@ def padded_rows(columns: Array, values: Array, width: int) -> Distinct:
     stored = columns >= 0
     indptr = np.concatenate([[0], stored.sum(axis=1).cumsum()]).astype(np.int32)
     return Distinct((values[stored], columns[stored], indptr), shape=(len(columns), width))
+
+
+def pair_keys(users: Array, items: Array) -> Array:
+    """A number for each (user, item) that sorts as the pair does."""
+    keys: Array = (users.astype(np.int64) << 32) + items
+    return keys
+
+
+def among(keys: Array, ascending: Array) -> Array:
+    """Which keys occur in a sorted array."""
+    if not len(ascending):
+        return np.zeros(keys.shape, bool)
+    found: Array = ascending.take(np.searchsorted(ascending, keys), mode="clip") == keys
+    return found

@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from recgrid.data.layout import SEPARATORS, STAND_IN, Layout, find_layout, records
-from recgrid.data.table import Table
 from recgrid.errors import RecgridError
+from recgrid.read.layout import SEPARATORS, STAND_IN, Layout, find_layout, records
+from recgrid.read.table import Table
 
 MAX_LINE = 10**6
 HEAD = 2 * MAX_LINE

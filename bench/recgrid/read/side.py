@@ -5,12 +5,12 @@ from typing import Literal
 
 import numpy as np
 
-from recgrid.arrays import Array
+from recgrid.contract.arrays import Array
 from recgrid.contract.features import Features
-from recgrid.data import values
-from recgrid.data.columns import USUAL, plain
-from recgrid.data.table import BadValue, Table
 from recgrid.errors import RecgridError
+from recgrid.read import values
+from recgrid.read.columns import USUAL, plain
+from recgrid.read.table import BadValue, Table
 
 TITLES = ("title", "name", "movietitle", "itemname", "productname", "booktitle", "gametitle")
 TAGS = ("genres", "genre", "tags", "keywords", "categories")

@@ -7,11 +7,11 @@ from typing import Any
 import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
-from recgrid import grammar
 from recgrid.cell.job import Result
 from recgrid.cell.metrics import sign
+from recgrid.contract import grammar
 from recgrid.contract.adapter import Adapter
-from recgrid.grammar import Parameter, Search
+from recgrid.contract.grammar import Parameter, Search
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 

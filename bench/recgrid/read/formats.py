@@ -10,12 +10,12 @@ from typing import Any
 
 import pyarrow as pa
 
-from recgrid.data import files
-from recgrid.data.delimited import as_utf8, read_delimited
-from recgrid.data.files import File
-from recgrid.data.table import Table
+from recgrid.contract.grammar import spell
 from recgrid.errors import RecgridError, describe
-from recgrid.grammar import spell
+from recgrid.read import files
+from recgrid.read.delimited import as_utf8, read_delimited
+from recgrid.read.files import File
+from recgrid.read.table import Table
 
 
 def read_table(file: File, encoding: str | None, named: Collection[str] = (), separator: str | None = None) -> Table:

@@ -7,14 +7,15 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from recgrid.arrays import Array
+from recgrid.contract.arrays import Array
 from recgrid.contract.features import Features
-from recgrid.data import dates, values
-from recgrid.data.columns import assign_roles
 from recgrid.data.dataset import Dataset
-from recgrid.data.interactions import Interactions, together
-from recgrid.data.table import BadValue, Table
+from recgrid.data.events import Events
 from recgrid.errors import RecgridError
+from recgrid.machine import together
+from recgrid.read import dates, values
+from recgrid.read.columns import assign_roles
+from recgrid.read.table import BadValue, Table
 
 LOOKS_LIKE_TIME = 1e7
 
@@ -38,7 +39,7 @@ def read_interactions(name: str, table: Table, wanted: Mapping[str, str]) -> Dat
     (times, no_times), ratings, counts = together(partial(_times, table, roles), *numbers)
     if "time" in roles and times is None:
         notes.append(f"times are not used, as {no_times}")
-    rows = Interactions(users, items, ratings, counts, times)
+    rows = Events(users, items, ratings, counts, times)
     if counts is not None and (returns := counts < 0).any():
         if returns.all():
             raise RecgridError(f"{table.source}: every count is negative; leave that column out with --columns")
@@ -140,5 +141,5 @@ def positions(wanted: Array, ids: Array) -> Array:
     return np.array([places.get(each, -1) for each in wanted], np.int32)
 
 
-def _rated_twice(rows: Interactions) -> bool:
-    return rows.ratings is not None and bool(((np.diff(rows.pairs) == 0) & (np.diff(rows.ratings) != 0)).any())
+def _rated_twice(rows: Events) -> bool:
+    return rows.ratings is not None and bool(((np.diff(rows.keys) == 0) & (np.diff(rows.ratings) != 0)).any())

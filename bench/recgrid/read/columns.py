@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping
 
-from recgrid.data.table import Table
 from recgrid.errors import RecgridError, unknown
+from recgrid.read.table import Table
 
 
 def _ids(*nouns: str) -> list[str]:

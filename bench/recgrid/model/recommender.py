@@ -10,24 +10,24 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from recgrid import kernels
-from recgrid.arrays import Array, occupied, padded_rows
+from recgrid.catalogue.discovery import discover
 from recgrid.cell.folds import Setting
 from recgrid.cell.run import prepared
 from recgrid.cell.scoring import score_users
 from recgrid.contract.adapter import Adapter
+from recgrid.contract.arrays import Array, occupied, padded_rows
 from recgrid.contract.needs import unmet
 from recgrid.contract.train import Train
 from recgrid.data.dataset import Dataset
 from recgrid.data.splits import Fold
 from recgrid.errors import RecgridError, describe
 from recgrid.execute.local import too_big
-from recgrid.lists import people
-from recgrid.lists.reasons import Reasons
+from recgrid.experiment.plan import read_data
+from recgrid.experiment.row import resolve
 from recgrid.machine import available_memory
+from recgrid.model import people
+from recgrid.model.reasons import Reasons
 from recgrid.options import RecommendOptions
-from recgrid.plan import read_data
-from recgrid.plugins import discover
-from recgrid.rows import resolve
 from recgrid.terminal import say
 
 BATCH_ENTRIES = 100_000
@@ -79,7 +79,7 @@ def recommendations(options: RecommendOptions) -> Iterator[pa.Table]:
 
 def _train(adapter: Adapter, data: Dataset, options: RecommendOptions) -> Train:
     setting = Setting.of(data, options.relevant, options.seed, options.threads)
-    everything = Fold(data.rows, np.zeros(len(data.rows), bool))
+    everything = Fold(data.pairs, np.zeros(len(data.pairs), bool))
     profile = setting.profile(everything)
     if reason := unmet(adapter, profile):
         raise RecgridError(f"{adapter} {reason}")

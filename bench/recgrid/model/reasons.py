@@ -6,8 +6,8 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array, hstack
 
 from recgrid import kernels
-from recgrid.arrays import Array, Distinct, dense, occupied, row, row_of_entries, with_data
 from recgrid.contract.adapter import Adapter, provides
+from recgrid.contract.arrays import Array, Distinct, dense, occupied, row, row_of_entries, with_data
 from recgrid.contract.features import incidence, words
 from recgrid.contract.train import Train
 

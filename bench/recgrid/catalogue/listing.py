@@ -1,9 +1,9 @@
 """The text of `recgrid list`."""
 
+from recgrid.catalogue.discovery import Catalogue
 from recgrid.contract.adapter import Adapter
+from recgrid.contract.grammar import Parameter, Search, parameters, spell
 from recgrid.contract.needs import missing_library
-from recgrid.grammar import Parameter, Search, parameters, spell
-from recgrid.plugins import Catalogue
 from recgrid.report.tables import paragraph
 
 

@@ -9,16 +9,16 @@ from importlib.util import find_spec
 from typing import Any
 
 from recgrid import machine
+from recgrid.catalogue.discovery import discover
 from recgrid.cell import metrics as m
 from recgrid.cell.folds import HeldOut, Setting
 from recgrid.contract.features import Features
 from recgrid.data.dataset import Dataset
-from recgrid.data.load import load
 from recgrid.data.splits import Fold, Given, Split, parse_split
 from recgrid.errors import RecgridError
+from recgrid.experiment.row import Row, distinct_rows, resolve
 from recgrid.options import DataOptions, Options, arguments
-from recgrid.plugins import discover
-from recgrid.rows import Row, distinct_rows, resolve
+from recgrid.read.load import load
 from recgrid.terminal import say
 from recgrid.version import VERSION
 
@@ -105,12 +105,14 @@ def make_plan(options: Options) -> Plan:
 def read_data(options: DataOptions, test: Any = None, new_stock: bool = False) -> Dataset:
     """Load the data, and say what was understood."""
     data = load(options, test, new_stock)
+    if options.min_interactions > 1:
+        data = data.with_at_least(options.min_interactions)
     for note in (*data.notes, f"{data.name}: {data.summary()}"):
         say(note)
     if options.relevant is not None:
-        if data.rows.ratings is None:
+        if data.pairs.ratings is None:
             raise RecgridError("--relevant needs ratings, and this data has none; leave it out")
-        if not (data.rows.ratings >= options.relevant).any():
+        if not (data.pairs.ratings >= options.relevant).any():
             raise RecgridError(f"no rating reaches --relevant {options.relevant:g}; lower it")
     return data
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from recgrid.data import files
-from recgrid.data.files import File
-from recgrid.data.formats import read_table
-from recgrid.data.table import Table
-from recgrid.data.values import strings
 from recgrid.errors import RecgridError
+from recgrid.read import files
+from recgrid.read.files import File
+from recgrid.read.formats import read_table
+from recgrid.read.table import Table
+from recgrid.read.values import strings
 
 GENRES = [
     "unknown",

@@ -1,0 +1,1 @@
+"""Finding adapters and their code; `list` and `check`."""

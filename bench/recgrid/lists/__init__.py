@@ -1,1 +1,0 @@
-"""Recommendations from a model fitted on all the data."""

@@ -1,0 +1,1 @@
+"""One model fitted on all the data, and its lists."""
