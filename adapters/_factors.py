@@ -27,8 +27,11 @@ class KnownFactors(Factors):
     known: tuple[Array, Array]
 
     def score(self, users: Array) -> Array:
-        scores = super().score(users)
-        scores[~self.known[0][users]] = scores[:, ~self.known[1]] = -np.inf
+        return self.score_vectors(self.user_vectors[users], self.known[0][users])
+
+    def score_vectors(self, vectors: Array, known: Array) -> Array:
+        scores: Array = vectors @ self.item_vectors.T
+        scores[~known] = scores[:, ~self.known[1]] = -np.inf
         return scores
 
     def predict(self, users: Array, items: Array) -> Array:

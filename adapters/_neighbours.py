@@ -6,8 +6,7 @@ from typing import Annotated, Literal
 import numpy as np
 from scipy.sparse import csr_array
 
-from recgrid import Adapter, Array, Count, Search, Train, kernels
-from recgrid.contract.arrays import occupied, row_of_entries, with_data
+from recgrid import Adapter, Array, Count, Search, Train, kernels, occupied, row_of_entries, with_data
 
 BLOCK_ENTRIES, SLAB_ENTRIES = 500_000, 25_000_000
 
@@ -20,14 +19,13 @@ class Neighbourhood:
 
     def __init__(self, values: csr_array, by_user: bool, k: int, similar: Callable[[Array], Array]) -> None:
         self.values, self.by_user, self.k, self.similar = values, by_user, k, similar
-        self.step = max(1, BLOCK_ENTRIES // values.shape[not by_user])
+        self.step = max(1, BLOCK_ENTRIES // values.shape[0 if by_user else 1])
         self.start, self.slab = 0, np.empty((0, values.shape[1]))
 
     def rows(self, users: Array) -> Array:
         if self.by_user:
-            return np.vstack(
-                [kernels.neighbour_means(self.similar(part), self.values, self.k) for part in self._parts(users)]
-            )
+            blocks = (kernels.neighbour_means(self.similar(part), self.values, self.k) for part in self._parts(users))
+            return np.vstack(list(blocks))
         return np.array([self._slab_row(user) for user in users])
 
     def pairs(self, users: Array, items: Array) -> Array:
@@ -61,6 +59,7 @@ class RatingKnn(Adapter):
     """Surprise's KNNBasic, KNNWithMeans and KNNBaseline, given the similarities and baselines."""
 
     predicts_ratings = True
+    deterministic = True
     shown = ("based", "sim")
     based: Annotated[Literal["user", "item"], Search()] = "user"
     sim: Annotated[Literal["pearson", "cosine", "msd", "pearson-baseline"], Search()] = "msd"
@@ -69,27 +68,40 @@ class RatingKnn(Adapter):
 
     def assemble(self, train: Train, similar: Callable[[Array], Array], baselines: tuple[Array, Array] | None) -> None:
         """`baselines` are a term for each user (the global mean included) and one for each item."""
-        ratings = train.ratings
-        self.known = occupied(ratings)
-        self.offsets: tuple[Array, Array] = np.zeros(ratings.shape[0]), np.zeros(ratings.shape[1])
+        self.known, self.offsets = occupied(train.ratings), self.centres(train.ratings, baselines)
+        deviations = residuals(train.ratings, *self.offsets)
+        self.neighbourhood = Neighbourhood(deviations, self.based == "user", self.k, similar)
+
+    def centres(self, ratings: csr_array, baselines: tuple[Array, Array] | None) -> tuple[Array, Array]:
+        """What is taken from each user's ratings, and from each item's, before neighbours are averaged."""
+        users, items = np.zeros(ratings.shape[0]), np.zeros(ratings.shape[1])
         if self.center == "baseline" and baselines:
-            self.offsets = baselines
-        elif self.center == "mean":
-            side = int(self.based == "item")
-            self.offsets[side][:] = means(ratings, side)
-        self.neighbourhood = Neighbourhood(residuals(ratings, *self.offsets), self.based == "user", self.k, similar)
+            return baselines
+        if self.center == "mean":
+            return (means(ratings, 0), items) if self.based == "user" else (users, means(ratings, 1))
+        return users, items
 
     def score(self, users: Array) -> Array:
-        return self._finish(self.neighbourhood.rows(users), users[:, None], slice(None))
+        deviations = self.neighbourhood.rows(users)
+        return self.finish(deviations, self.offsets[0][users, None], self.known[0][users, None], slice(None))
 
     def predict(self, users: Array, items: Array) -> Array:
-        return self._finish(self.neighbourhood.pairs(users, items), users, items)
+        return self.finish(self.neighbourhood.pairs(users, items), self.offsets[0][users], self.known[0][users], items)
 
-    def _finish(self, deviations: Array, users: Array, items: Array | slice) -> Array:
+    def finish(self, deviations: Array, user_offsets: Array, known_users: Array, items: Array | slice) -> Array:
         if self.center == "none":
             return np.where(np.isnan(deviations), -np.inf, deviations)
-        estimates = self.offsets[0][users] + self.offsets[1][items] + np.nan_to_num(deviations)
-        return np.where((self.known[0][users] & self.known[1][items]) | (self.center == "baseline"), estimates, -np.inf)
+        estimates: Array = user_offsets + self.offsets[1][items] + np.nan_to_num(deviations)
+        if self.center == "baseline":
+            return estimates
+        return np.where(known_users & self.known[1][items], estimates, -np.inf)
+
+
+def similarities(own: csr_array, transposed: csr_array, measure: str, threads: int, chosen: Array) -> Array:
+    """Of the chosen rows to all the rows of the same matrix. Each has 1 with itself, as in Surprise."""
+    block = kernels.rating_similarity(own, transposed, chosen, measure, threads)
+    block[np.arange(len(chosen)), chosen] = 1
+    return block
 
 
 def means(matrix: csr_array, side: int, damping: float = 0) -> Array:

@@ -3,9 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from recgrid import Features, Skip
-from recgrid.contract.arrays import row
-from recgrid.contract.features import words
+from recgrid import Features, Skip, columns_of, words
 
 LIBRARIES = {"sklearn.feature_extraction.text": "scikit-learn"}
 
@@ -17,7 +15,7 @@ def tfidf(features: Features) -> csr_array:
     attributes = features.indicators()
     terms = [
         [word for word in words(text) if word not in ENGLISH_STOP_WORDS]
-        + [f"#{value}" for value in row(attributes, item)]
+        + [f"#{value}" for value in columns_of(attributes, item)]
         for item, text in enumerate(features.documents())
     ]
     if not any(terms):

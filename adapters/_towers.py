@@ -9,9 +9,7 @@ from scipy.sparse import csr_array
 from torch import Tensor, nn
 from torch.nn import functional
 
-from recgrid import Array, Features
-from recgrid.contract.arrays import occupied, row_of_entries
-from recgrid.contract.features import words
+from recgrid import Array, Features, occupied, row_of_entries, words
 
 EMBEDDING, WINDOW, MOST_WORDS, MOST_VALUES = 32, 3, 12, 8
 START_SPREAD, SHARPNESS = 0.1, 6

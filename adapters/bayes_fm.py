@@ -6,8 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 from scipy.sparse import csr_array, csr_matrix, diags_array, hstack
 
-from recgrid import Array, Count, Profile, Search, Train
-from recgrid.contract.arrays import row_of_entries, with_data
+from recgrid import Array, Count, Profile, Search, Train, row_of_entries, with_data
 
 from ._factors import Factors, with_biases
 

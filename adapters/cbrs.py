@@ -4,8 +4,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from recgrid import Count, Positive, Profile, Search, Train
-from recgrid.contract.arrays import occupied, with_data
+from recgrid import Count, Positive, Profile, Search, Train, occupied, with_data
 
 from ._factors import Factors, with_biases
 
@@ -38,8 +37,6 @@ class Cbrs(Factors):
 
         from ._towers import Tower, ranking_losses, rating_losses
 
-        torch.manual_seed(train.seed)
-        torch.set_num_threads(train.threads)
         middle, reach = sum(train.scale) / 2, (train.scale[1] - train.scale[0]) / 2
         if self.loss == "mse":
             losses, targets = rating_losses, with_data(train.ratings, (train.ratings.data - middle) / reach)

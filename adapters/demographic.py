@@ -3,9 +3,9 @@
 from typing import Annotated
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from recgrid import Adapter, Array, Positive, Profile, Search, Train
-from recgrid.contract.arrays import occupied
+from recgrid import Adapter, Array, Histories, Positive, Profile, Search, Train, occupied
 
 
 class Demographic(Adapter):
@@ -16,6 +16,7 @@ class Demographic(Adapter):
     extra_rows = ("", "by=region")
     needs = ("user features",)
     personalised = False
+    deterministic = True
     thread_safe = True
     by: str = "all"
     """One attribute of the users, or all."""
@@ -28,8 +29,9 @@ class Demographic(Adapter):
         self.overall = train.matrix.sum(axis=0) / max(active.sum(), 1)
         self.likes, self.members = (self.groups.T @ train.matrix).tocsr(), self.groups.T @ active
 
-    def score(self, users: Array) -> Array:
-        groups = self.groups[users]
+    def score_histories(self, histories: Histories) -> Array:
+        """It goes by who someone is, not by what they did. A stranger is in no group."""
+        groups = csr_array(self.groups[histories.users].multiply(histories.users[:, None] >= 0))
         weights = groups.multiply(1 / (self.members + self.shrink)).tocsr()
         # A group's shrunk share, less the overall share, is (likes - members x overall) / (members + shrink).
         lifts = (weights @ self.likes).toarray() - np.outer(weights @ self.members, self.overall)

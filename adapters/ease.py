@@ -5,8 +5,7 @@ from typing import Annotated
 import numpy as np
 from scipy.sparse import csr_array
 
-from recgrid import Adapter, Array, Positive, Profile, Search, Skip, Train, kernels
-from recgrid.contract.arrays import row
+from recgrid import Adapter, Array, Histories, Positive, Profile, Search, Skip, Train, columns_of, kernels
 
 FEW_USERS = 0.6
 """Below this many users for each item, inverting the users' Gram matrix is the cheaper way."""
@@ -18,6 +17,7 @@ class Ease(Adapter):
     name = "ease"
     libraries = {"scipy.linalg": "scipy"}
     lighter = "itemcf"
+    deterministic = True
     thread_safe = True
     reg: Annotated[Positive, Search(1, 20_000, log=True)] = 500
 
@@ -25,8 +25,8 @@ class Ease(Adapter):
         self.likes, by_item = train.matrix, train.matrix.T.tocsr()
         users, items = self.likes.shape
         if users < FEW_USERS * items:  # the same inverse, times reg, through Woodbury's identity
-            solved = kernels.sum_rows(by_item, np.arange(items), self._inverse(self.likes, by_item, train.threads))
-            inverse = kernels.sum_rows(by_item, np.arange(items), -solved.T)
+            solved = kernels.sum_rows(by_item, self._inverse(self.likes, by_item, train.threads))
+            inverse = kernels.sum_rows(by_item, -solved.T)
             np.fill_diagonal(inverse, inverse.diagonal() + 1)
         else:
             inverse = self._inverse(by_item, self.likes, train.threads)
@@ -46,12 +46,15 @@ class Ease(Adapter):
         return kernels.mirror(lapack.spotri(factor, lower=True, overwrite_c=True)[0].T)
 
     def score(self, users: Array) -> Array:
-        return kernels.sum_rows(self.likes, users, self.weights)
+        return kernels.sum_rows(self.likes, self.weights, users)
+
+    def score_histories(self, histories: Histories) -> Array:
+        return kernels.sum_rows(histories.matrix, self.weights)
 
     def explain(self, user: int, items: Array) -> Array:
-        terms: Array = self.weights[np.ix_(row(self.likes, user), items)].T
+        terms: Array = self.weights[np.ix_(columns_of(self.likes, user), items)].T
         return terms
 
     def memory(self, data: Profile) -> float:
-        solved = 12 * data.users * data.items * (data.users < FEW_USERS * data.items)
+        solved = 12 * data.users * data.items if data.users < FEW_USERS * data.items else 0
         return 4.2 * data.items**2 + solved + 16 * data.interactions

@@ -2,32 +2,39 @@
 
 import numpy as np
 
-from recgrid import Adapter, Array, Train
+from recgrid import Array, Train
+
+from ._same import SameForAll
 
 
-class Popularity(Adapter):
+class Popularity(SameForAll):
     """The items with the most likes, for everyone."""
 
     name = "popularity"
-    personalised = False
-    thread_safe = True
+    deterministic = True
 
     def fit(self, train: Train) -> None:
-        self.likes = train.matrix.sum(axis=0)
-
-    def score(self, users: Array) -> Array:
-        return np.broadcast_to(self.likes, (len(users), len(self.likes)))
+        self.scores = train.matrix.sum(axis=0)
 
 
-class Random(Adapter):
+class Random(SameForAll):
     """Every item scores the same, so the evaluator's seeded tie-break draws the list."""
 
     name = "random"
-    personalised = False
-    thread_safe = True
 
     def fit(self, train: Train) -> None:
-        self.width = len(train.item_ids)
+        self.scores = np.zeros(len(train.item_ids), np.float32)
 
-    def score(self, users: Array) -> Array:
-        return np.zeros((len(users), self.width), np.float32)
+
+class Mean(SameForAll):
+    """The mean of the training ratings, for every pair."""
+
+    name = "mean"
+    predicts_ratings = True
+    deterministic = True
+
+    def fit(self, train: Train) -> None:
+        self.scores = np.full(len(train.item_ids), train.ratings.data.mean())
+
+    def predict(self, users: Array, items: Array) -> Array:
+        return self.scores.take(items)

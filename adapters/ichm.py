@@ -4,11 +4,10 @@ from typing import Annotated
 
 import numpy as np
 
-from recgrid import Adapter, Array, Count, Limit, Profile, Search, Train, kernels
-from recgrid.contract.arrays import occupied
+from recgrid import Adapter, Array, Count, Limit, Profile, Search, Train, occupied
 
 from . import _text
-from ._neighbours import Neighbourhood, means, residuals, working_memory
+from ._neighbours import Neighbourhood, means, residuals, similarities, working_memory
 
 
 class Ichm(Adapter):
@@ -31,7 +30,7 @@ class Ichm(Adapter):
         self.rated, self.means = occupied(ratings)[1], means(ratings, 1)
 
         def similar(items: Array) -> Array:
-            pearson = kernels.rating_similarity(by_item, ratings, items, "pearson", train.threads)
+            pearson = similarities(by_item, ratings, "pearson", train.threads, items)
             blended: Array = (1 - self.c) * pearson + self.c * (self.content[items] @ self.content.T)
             return blended
 

@@ -6,10 +6,22 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from scipy.sparse import csr_array, csr_matrix
 
-from recgrid import Adapter, Array, Block, Count, NonNegative, Positive, Profile, Search, Train, kernels
-from recgrid.contract.arrays import occupied, row_of_entries, with_data
+from recgrid import (
+    Array,
+    Count,
+    Histories,
+    NonNegative,
+    Positive,
+    Profile,
+    Search,
+    Train,
+    occupied,
+    row_of_entries,
+    with_data,
+)
 
 from ._factors import KnownFactors
+from ._weights import ItemWeights
 
 LIBRARIES = {"implicit": "implicit"}
 
@@ -18,12 +30,11 @@ def _own_copy(matrix: csr_array) -> csr_matrix:
     return csr_matrix(matrix, dtype=np.float32, copy=True)
 
 
-class ImplicitKnn(Adapter):
+class ImplicitKnn(ItemWeights):
     """implicit's item-kNN: each of your items votes for its k nearest."""
 
     name = "implicit-knn"
     libraries = LIBRARIES
-    thread_safe = True
     weighting: Annotated[Literal["cosine", "tfidf", "bm25"], Search()] = "cosine"
     k: Annotated[Count, Search(5, 2000, log=True)] = 20
 
@@ -34,11 +45,7 @@ class ImplicitKnn(Adapter):
         self.model = kind(K=min(self.k + 1, len(train.item_ids)), num_threads=train.threads)  # K counts the item itself
         with warnings.catch_warnings(action="ignore"):  # it warns of its own conversion to COO
             self.model.fit(_own_copy(train.matrix), show_progress=False)
-        self.weights = _others(csr_array(self.model.similarity), self.k)
-        self.scores = kernels.Product(train.matrix, self.weights)
-
-    def score(self, users: Array) -> Block:
-        return self.scores(users)
+        self.use(train.matrix, _others(csr_array(self.model.similarity), self.k))
 
     def memory(self, data: Profile) -> float:
         return 80 * data.items * min(self.k + 1, data.items) + 56 * data.interactions
@@ -82,14 +89,22 @@ class ImplicitAls(_Factorised):
         from implicit.als import AlternatingLeastSquares
         from threadpoolctl import threadpool_limits
 
-        confidence = train.matrix
-        if train.counts is not None:
-            confidence = confidence.multiply(with_data(train.counts, 1 + np.log1p(train.counts.data)))
         settings = {"iterations": self.iterations, "num_threads": train.threads, "random_state": train.seed}
         with threadpool_limits(1, "blas"):
-            self.fit_model(
-                AlternatingLeastSquares(self.factors, self.reg, self.alpha, use_gpu=False, **settings), confidence
-            )
+            model = AlternatingLeastSquares(self.factors, self.reg, self.alpha, use_gpu=False, **settings)
+            self.fit_model(model, _confidence(train))
+
+    def score_histories(self, histories: Histories) -> Array:
+        """implicit solves for each person's vector, with the items' held fixed."""
+        confidence = _own_copy(_confidence(histories))
+        vectors = self.model.recalculate_user(np.arange(len(histories)), confidence)
+        return self.score_vectors(vectors, occupied(confidence)[0])
+
+
+def _confidence(data: Train | Histories) -> csr_array:
+    if data.counts is None:
+        return data.matrix
+    return data.matrix.multiply(with_data(data.counts, 1 + np.log1p(data.counts.data)))
 
 
 class ImplicitBpr(_Factorised):

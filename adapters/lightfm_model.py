@@ -5,8 +5,7 @@ from typing import Annotated
 import numpy as np
 from scipy.sparse import coo_matrix, csr_matrix, diags_array, hstack
 
-from recgrid import Array, Count, Features, NonNegative, Positive, Profile, Search, Train
-from recgrid.contract.arrays import occupied
+from recgrid import Array, Count, Features, NonNegative, Positive, Profile, Search, Train, occupied
 
 from ._factors import Factors, with_biases
 

@@ -5,8 +5,7 @@ from typing import Annotated
 import numpy as np
 from scipy.sparse import csr_array
 
-from recgrid import Array, Count, NonNegative, Profile, Search, Train
-from recgrid.contract.arrays import occupied, row_of_entries, with_data
+from recgrid import Array, Count, NonNegative, Profile, Search, Train, occupied, row_of_entries, with_data
 
 from ._factors import Factors, KnownFactors, negative_ratings
 

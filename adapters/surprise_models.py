@@ -7,8 +7,7 @@ from typing import Annotated, Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from recgrid import Array, Count, NonNegative, Positive, Profile, Search, Skip, Train
-from recgrid.contract.arrays import occupied
+from recgrid import Array, Count, NonNegative, Positive, Profile, Search, Skip, Train, occupied
 
 from ._factors import Factors, KnownFactors, negative_ratings, with_biases
 from ._neighbours import RatingKnn, working_memory
@@ -100,6 +99,7 @@ class SurpriseBaseline(_Model):
 
     name = "surprise-baseline"
     default_rows = ()
+    deterministic = True
     personalised = False
     reg_user: Annotated[NonNegative, Search(0.1, 100, log=True)] = 15
     reg_item: Annotated[NonNegative, Search(0.1, 100, log=True)] = 10

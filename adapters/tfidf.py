@@ -2,11 +2,7 @@
 
 from typing import Annotated
 
-import numpy as np
-from scipy.sparse import csr_array
-
-from recgrid import Adapter, Array, Block, Count, Profile, Search, Train, kernels
-from recgrid.contract.arrays import padded_rows
+from recgrid import Adapter, Block, Count, Histories, Profile, Search, Train, kernels, padded_rows
 
 from . import _text
 
@@ -19,20 +15,19 @@ class Tfidf(Adapter):
     libraries = _text.LIBRARIES
     needs = ("item features",)
     scores_new_items = True
+    deterministic = True
     thread_safe = True
     terms: Annotated[Count, Search(5, 2000, log=True)] = 200
 
     def fit(self, train: Train) -> None:
         self.vectors = _text.tfidf(train.item_features)
-        self.profiles, self.by_term = kernels.Product(train.matrix, self.vectors), self.vectors.T.tocsr()
-        self.nothing = csr_array((len(train.user_ids), self.vectors.shape[1]))
-        self.seed = train.seed
+        self.by_term, self.seed = self.vectors.T.tocsr(), train.seed
 
-    def score(self, users: Array) -> Block:
+    def score_histories(self, histories: Histories) -> Block:
         width = self.vectors.shape[1]
-        everything, kept = np.ones(width, bool), min(self.terms, width)
-        terms, weights = kernels.top_n(self.profiles(users), users, self.nothing, everything, kept, self.seed)
-        return kernels.Product(padded_rows(terms, weights, width), self.by_term)(np.arange(len(users)))
+        profiles = kernels.Product(histories.matrix, self.vectors)()
+        terms, weights = kernels.top_n(profiles, min(self.terms, width), self.seed, histories.users)
+        return kernels.Product(padded_rows(terms, weights, width), self.by_term)()
 
     def memory(self, data: Profile) -> float:
         return 4000 * data.items + 50e6

@@ -8,12 +8,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import psutil
+from recgrid.cell.folds import Setting
+from recgrid.data.splits import Fold
 
 from recgrid.catalogue.discovery import discover
-from recgrid.cell.folds import Setting
-from recgrid.cell.run import prepared
+from recgrid.cell.fit import fit, prepared
+from recgrid.cell.score import score_users
+from recgrid.cell.setting import Setting
 from recgrid.contract.arrays import dense
-from recgrid.data.splits import Fold
+from recgrid.data.fold import Fold
+from recgrid.data.protocol import Protocol, parse_split
 from recgrid.options import Options
 from recgrid.read.load import load
 
@@ -45,10 +49,13 @@ def listed(data, rows=None):
     return list(zip(*(column.tolist() for column in columns.values()), strict=True))
 
 
-def train_of(data, held=None, **setting):
-    return Setting.of(data, **setting).train(
-        Fold(data.pairs, np.zeros(len(data.pairs), bool) if held is None else held)
-    )
+def protocol_of(split="holdout", **rules):
+    return Protocol(parse_split(split), **rules)
+
+
+def train_of(data, held=None, **rules):
+    fold = Fold.whole(data.events) if held is None else Fold.holding(data.events, held)
+    return Setting.of(data, protocol_of(**rules)).train(fold)
 
 
 def gappy_train(source="demo:users=40:items=30:rows=300"):
@@ -60,12 +67,12 @@ def gappy_train(source="demo:users=40:items=30:rows=300"):
 def fitted(text, train):
     model = adapter(text)
     with prepared(model, train):
-        model.fit(train)
+        fit(model, train, validation=None)
     return model
 
 
 def all_scores(model, train):
-    return np.array(dense(model.score(np.arange(len(train.user_ids)))))
+    return np.array(dense(score_users(model, train, np.arange(len(train.user_ids)))))
 
 
 def plugin(name, fit="pass", score="return np.tile(np.arange(self.width, dtype=float), (len(users), 1))", extra=""):

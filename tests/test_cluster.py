@@ -84,7 +84,7 @@ def test_a_killed_worker_loses_nothing_and_no_file_is_shared(cluster, tmp_path):
             psutil.Process(int(next(Path().glob("*.busy")).stem)).kill()
         finally:
             Path("go").touch()
-        folds = run.result(120).report.summary.lines[0].folds
+        folds = run.result(120).report.summary.lines[0].cells
     assert [fold.status for fold in folds.values()] == ["ok"] * 5
     assert all("tcp://127.0.0.1:" in fold.machine for fold in folds.values())
 
@@ -100,7 +100,7 @@ def test_a_stopped_command_leaves_nothing_running_on_the_cluster(cluster, tmp_pa
 
 
 def test_other_versions_are_refused(cluster, cli, monkeypatch):
-    monkeypatch.setattr("recgrid.experiment.row.harness", lambda: "other")
+    monkeypatch.setattr("recgrid.catalogue.fingerprint.harness", lambda _: "other")
     outcome = cli(*QUICK, "--adapter", "random", "--scheduler", cluster)
     assert outcome.code == 2 and "other versions: recgrid" in outcome.err
 

@@ -24,6 +24,7 @@ def scores(text, train=LIKES):
 def test_floors():
     assert scores("popularity").tolist() == [[2, 3, 2, 2]] * 4
     assert not scores("random").any()
+    assert scores("mean", train_of(data_of([("u", "a", 1), ("u", "b", 2), ("v", "a", 6)]))).tolist() == [[3, 3]] * 2
 
 
 def test_usercf():

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from scipy.sparse import csr_array, random_array
+from scipy.sparse import csr_array, hstack, random_array
 
 from recgrid import kernels
 from recgrid.contract.arrays import dense
 from recgrid.errors import AdapterFault
-from recgrid.kernels import overlap
+from recgrid.kernels import hubs, overlap
 
 
 def ones(rows, columns, density, seed=0):
@@ -33,7 +33,7 @@ def test_top_n_equals_a_full_sort(dtype, width, n, levels):
     users, seen, allowed = np.arange(3, 9), ones(9, width, 0.2), random.random(width) < 0.9
     stored = np.nonzero(np.isfinite(scores))
     for block in (scores, csr_array((scores[stored], stored), shape=scores.shape)):
-        items, values = kernels.top_n(block, users, seen, allowed, n, 5)
+        items, values = kernels.top_n(block, n, 5, users, allowed, (seen, users))
         for row, user in enumerate(users.tolist()):
             open_items = np.flatnonzero(allowed & (seen.toarray()[user] == 0) & np.isfinite(scores[row])).tolist()
             best = sorted(open_items, key=lambda item: (scores[row, item], tie_key(5, user, item)), reverse=True)[:n]
@@ -43,7 +43,7 @@ def test_top_n_equals_a_full_sort(dtype, width, n, levels):
 
 def test_top_n_keeps_double_precision_and_extreme_values_apart():
     block = np.array([[1700000001.0, 1700000030.0, -1e308, 1e308, *range(300)]])
-    items, _ = kernels.top_n(block, np.array([0]), csr_array((1, 304)), np.ones(304, bool), 3, 0)
+    items, _ = kernels.top_n(block, 3, 0, np.array([0]))
     assert items.tolist() == [[3, 1, 0]]
 
 
@@ -51,7 +51,7 @@ def test_top_n_keeps_double_precision_and_extreme_values_apart():
 @pytest.mark.parametrize("form", [np.asarray, csr_array])
 def test_top_n_names_bad_values_even_on_hidden_items(value, name, form):
     with pytest.raises(AdapterFault, match=name):
-        kernels.top_n(form(np.array([[1, value]])), np.array([0]), csr_array((1, 2)), np.array([True, False]), 1, 0)
+        kernels.top_n(form(np.array([[1, value]])), 1, 0, np.array([0]), np.array([True, False]))
 
 
 @pytest.mark.parametrize("threads", [1, 2])
@@ -73,6 +73,23 @@ def test_nearest_and_gram_equal_dense_algebra_by_every_way_of_counting(density, 
         assert np.allclose(-np.sort(-found), expected)
 
 
+@pytest.mark.parametrize(("density", "hub_count"), [(0.002, 0), (0.3, 0), (0.001, 1), (0.001, 3)])
+def test_the_nearest_rows_to_other_rows_equal_dense_algebra_with_hubs_too(density, hub_count, monkeypatch):
+    monkeypatch.setattr(hubs, "LONG_LIST", 1000 if hub_count else 10**6)
+    whole = hstack([ones(3040, hub_count, 0.7, 1), ones(3040, 900, density)], format="csr")
+    matrix, queries, selves = whole[:3000], whole[2960:], np.where(np.arange(80) < 40, np.arange(2960, 3040), -1)
+    search = kernels.Nearest(matrix, matrix.T.tocsr(), 7, 0)
+    assert len(search.hubs) == hub_count
+    sizes = [np.maximum(side.sum(axis=1), 1) for side in (queries, matrix)]
+    cosines = (queries @ matrix.T).toarray() / np.sqrt(np.outer(*sizes))
+    cosines[np.arange(40), selves[:40]] = 0
+    found = search(queries, selves).toarray()
+    assert np.allclose(found[found > 0], cosines[found > 0])
+    assert np.allclose(np.sort(found)[:, -7:], np.sort(cosines)[:, -7:]) and ((found > 0).sum(axis=1) <= 7).all()
+    if hub_count:  # the work no longer grows with the hubs' audiences
+        assert np.diff(search.lists[0].astype(int))[:hub_count].max() <= 8 * 2**hub_count
+
+
 @pytest.mark.parametrize(("density", "sparse"), [(0.01, True), (0.3, False)])
 def test_product_equals_scipy_and_has_no_opinion_without_terms(density, sparse):
     left, right = ones(40, 90, density), random_array((90, 200), density=density, format="csr", rng=1)
@@ -85,7 +102,7 @@ def test_product_equals_scipy_and_has_no_opinion_without_terms(density, sparse):
 
 def test_sum_rows_and_mirror():
     matrix, weights = ones(30, 150, 0.1), np.random.default_rng(0).random((150, 150), np.float32)
-    assert np.allclose(kernels.sum_rows(matrix, np.arange(30), weights), matrix @ weights, atol=1e-4)
+    assert np.allclose(kernels.sum_rows(matrix, weights), matrix @ weights, atol=1e-4)
     assert np.array_equal(kernels.mirror(weights.copy()), np.triu(weights) + np.triu(weights, 1).T)
 
 

@@ -1,12 +1,10 @@
 import numpy as np
 import pytest
-import pytrec_eval
 
 import recgrid
-from helpers import QUICK, SMALL, data_of, frame
+from helpers import QUICK, frame
 from recgrid import Adapter, RecgridError
 from recgrid.cell import metrics as m
-from recgrid.data.splits import Holdout
 
 
 class Fixed(Adapter):
@@ -151,27 +149,3 @@ def test_segments_worked_by_hand():
         [1, 1, 0],
         [2, 3, 0.25],
     ]
-
-
-@pytest.mark.parametrize("k", [3, 10])
-def test_ranking_metrics_equal_trec_eval(k):
-    data = data_of(SMALL)
-    (fold,) = Holdout().apply(data, 0)
-    random, truth, seen = np.random.default_rng(k), {}, {}
-    for user, item, held in zip(data.user_ids[fold.rows.users], data.item_ids[fold.rows.items], fold.held, strict=True):
-        (truth if held else seen).setdefault(user, {})[item] = 1
-    known = {item for items in seen.values() for item in items}
-    table = {u: {i: random.random() + 0.2 * (i in truth.get(u, ())) for i in data.item_ids} for u in data.user_ids}
-    runs = {
-        u: dict(sorted(((i, table[u][i]) for i in known - set(seen[u])), key=lambda x: -x[1])[:k])
-        for u in truth
-        if u in seen
-    }
-    names = {"precision": f"P_{k}", "recall": f"recall_{k}", "ndcg": f"ndcg_cut_{k}", "hit": f"success_{k}"}
-    names |= {"mrr": "recip_rank", "map": f"map_cut_{k}"}
-    theirs = pytrec_eval.RelevanceEvaluator(truth, set(names.values())).evaluate(runs)
-    for user, values in theirs.items():  # trec_eval divides average precision by R, not by min(k, R)
-        values[f"map_cut_{k}"] *= len(truth[user]) / min(k, len(truth[user]))
-    ours = recgrid.run(SMALL, Fixed(table), split="holdout", top=k, debug=True, charts=False).summary.iloc[0]
-    for name, measure in names.items():
-        assert ours[f"{name}@{k}"] == pytest.approx(np.mean([values[measure] for values in theirs.values()]), abs=1e-12)

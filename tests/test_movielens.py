@@ -41,4 +41,8 @@ def test_the_models_reach_their_known_levels():
 def test_cold_starts():
     items = table("tfidf", "random", split="cold-items")["precision@10"]
     users = table("demographic", "popularity", split="cold-users")["precision@10"]
-    assert items["tfidf"] > 3 * items["random"] and users["demographic"] >= users["popularity"]
+    assert items["tfidf"] > 3 * items["random"] and users["demographic"] > users["popularity"] + 0.004
+
+
+def test_fold_in():
+    assert table("ease", split="cold-users:known=0.8")["ndcg@10"].item() == pytest.approx(0.46, abs=0.02)

@@ -1,3 +1,5 @@
+import ast
+import re
 from pathlib import Path
 
 import pytest
@@ -5,6 +7,7 @@ import pytest
 from helpers import CATALOGUE, QUICK, ROOT, plugin, summary
 from recgrid.catalogue.conformance import check_adapter
 from recgrid.catalogue.discovery import discover
+from recgrid.catalogue.recipe import Recipe
 from recgrid.contract.grammar import parameters
 from recgrid.contract.needs import missing_library
 
@@ -14,7 +17,7 @@ from recgrid.contract.needs import missing_library
 def test_every_built_in_conforms(row):
     if reason := missing_library(row):
         pytest.skip(reason)
-    assert {name: fault for name, fault in check_adapter(row) if fault} == {}
+    assert {name: fault for name, fault in check_adapter(Recipe.of(row, CATALOGUE.origins[type(row)])) if fault} == {}
 
 
 @pytest.mark.parametrize("name", CATALOGUE.adapters)
@@ -24,8 +27,21 @@ def test_every_built_in_is_documented_and_tunable(name):
     assert bool(kind().ranges) == bool(parameters(kind))
 
 
-def test_the_default_grid_has_eighteen_rows():
-    assert len({str(row) for row in CATALOGUE.expand("default")}) == 18
+def test_the_default_grid_holds_the_papers_models_and_the_floors():
+    knns = CATALOGUE.expand("surprise-knn:based=user,item:sim=pearson,cosine,msd,pearson-baseline")
+    others = "surprise-svd surprise-nmf implicit-knn usercf itemcf cbrs lightfm ease popularity random mean"
+    assert {*map(str, knns), *others.split()} <= set(map(str, CATALOGUE.expand("default")))
+
+
+def test_built_ins_import_only_documented_names():
+    manual = (ROOT / "docs/writing-an-adapter.md").read_text("utf-8")
+    for file in (ROOT / "adapters").glob("*.py"):
+        source = file.read_text("utf-8")
+        statements = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.ImportFrom)]
+        ours = [node for node in statements if (node.module or "").startswith("recgrid")]
+        assert {node.module for node in ours} <= {"recgrid"} and "import recgrid" not in source, file
+        names = {alias.name for node in ours for alias in node.names} | set(re.findall(r"kernels\.(\w+)", source))
+        assert [name for name in names if not re.search(rf"`(kernels\.)?{name}\b", manual)] == [], file
 
 
 @pytest.mark.parametrize(
@@ -52,6 +68,48 @@ def test_the_default_grid_has_eighteen_rows():
         ({"extra": "def predict(self, users, items): return items + 1.0"}, "predict equals score"),
         ({"extra": "def explain(self, user, items): return np.ones((len(items), 1))"}, "explain sums"),
         ({}, "planted tastes"),
+        (
+            {
+                "extra": "kept = {}",
+                "fit": "self.v = self.kept.setdefault('v', train.matrix.sum(axis=0))",
+                "score": "return np.tile(self.v, (len(users), 1))",
+            },
+            "nothing kept from one fit to the next",
+        ),
+        (
+            {
+                "extra": "deterministic = True",
+                "fit": "self.v = np.random.default_rng(train.seed).random(self.width)",
+                "score": "return np.tile(self.v, (len(users), 1))",
+            },
+            "the seed changes nothing",
+        ),
+        (
+            {
+                "extra": "def score_histories(self, h): return np.log(h.matrix.toarray().sum(axis=1, keepdims=True)) * -np.ones(90)"
+            },
+            "score_histories serves any history",
+        ),
+        (
+            {"extra": "def score_histories(self, h): return np.tile(-np.arange(90), (len(h), 1))"},
+            "score_histories agrees",
+        ),
+        (
+            {
+                "fit": "self.all = (train.matrix @ train.matrix.T @ train.matrix).toarray()",
+                "score": "return self.all[users]",
+                "extra": "def score_histories(self, h): return self.all[h.users]",
+            },
+            "planted tastes found from a stranger's history",
+        ),
+        (
+            {
+                "fit": "self.v, self.calls = np.zeros(self.width), 0\nfor _ in range(9):\n"
+                "  self.v += train.matrix.sum(axis=0) * (_ == 1) + (self.calls > 0); yield",
+                "score": "self.calls += 1; return np.tile(self.v, (len(users), 1))",
+            },
+            "ready to score after each epoch",
+        ),
     ],
 )
 def test_check_finds_each_kind_of_fault(cli, faulty, check):

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 import recgrid
 from helpers import QUICK, SMALL, data_of, frame, listed, plugin, summary
 from recgrid.report import verdict
-from recgrid.report.tables import Table
+from recgrid.report.tables import TextTable
 from recgrid.studies import reproduce
 
 HOSTILE = "=1+1 <script>alert(1)</script> a|b [bold](x) *z* `c` $\\bad{$ <img src=x>"
@@ -64,11 +64,13 @@ def test_files_keep_text_as_text_and_charts_follow_the_figures(hostile_folder, c
     assert charts == {file: file.stat().st_mtime_ns for file in Path("out/charts").iterdir()}
     shutil.rmtree(next(Path("out/cells").glob("ease*")))
     cli("report", "out", "--no-charts")
-    assert not Path("out/report.html").exists() and "charts/" not in Path("out/summary.md").read_text("utf-8")
+    page = Path("out/report.html").read_text("utf-8")
+    assert "popularity" in page and ">ease<" not in page and "<img alt" not in page and "recgrid report" in page
+    assert "charts/" not in Path("out/summary.md").read_text("utf-8") and not list(Path("out/charts").iterdir())
 
 
 def test_latex_escapes_and_report_rebuilds_the_same_tables(cli):
-    assert r"a\_b \& \{c\} 5\% \textbackslash{}x" in Table("t", ["h"], [[r"a_b & {c} 5% \x"]]).latex()
+    assert r"a\_b \& \{c\} 5\% \textbackslash{}x" in TextTable("t", ["h"], [[r"a_b & {c} 5% \x"]]).latex()
     cli(*QUICK, "--adapter", "ease", "--debug")
     files = {file: file.read_bytes() for file in Path("out").glob("*.[cm]*")}
     for file in files:

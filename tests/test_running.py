@@ -65,8 +65,8 @@ def test_scoring_in_threads_and_small_blocks_changes_nothing(monkeypatch):
         "split": "holdout",
     }
     recgrid.run(**sparse, debug=True, charts=False, out="one")
-    monkeypatch.setattr("recgrid.cell.scoring.CACHED_ENTRIES", 1)
-    monkeypatch.setattr("recgrid.cell.scoring.FEWEST_USERS", 7)
+    monkeypatch.setattr("recgrid.cell.rank.CACHED_ENTRIES", 1)
+    monkeypatch.setattr("recgrid.cell.rank.FEWEST_PEOPLE", 7)
     recgrid.run(**sparse, debug=True, charts=False, out="two", threads=2)
     assert figures("one").equals(figures("two"))
 
@@ -91,12 +91,46 @@ def test_a_cell_that_outgrows_the_machine_is_stopped(cli, monkeypatch):
     assert "running out of memory" in summary()["note"].item()
 
 
-def test_peak_memory_is_the_cells_own_and_imports_are_not_charged(cli):
+def test_peak_memory_is_the_cells_own_and_imports_are_not_charged(cli, monkeypatch):
+    """The slow modules move the worker's clock an hour on, so that no real time is measured."""
+    slow = "import numpy, time\nBALLAST = numpy.ones(25_000_000)\nclock = time.perf_counter\n"
+    slow += "time.perf_counter = lambda: clock() + 3600"
     Path("plugins").mkdir()
-    Path("plugins/_heavy.py").write_text("import numpy\nBALLAST = numpy.ones(25_000_000)")
-    rows = [*plugin("large", "self.a = np.ones(25_000_000)"), *plugin("small", "from . import _heavy")]
+    for file in ("plugins/_heavy.py", "declared.py", "undeclared.py"):
+        Path(file).write_text(slow)
+    monkeypatch.syspath_prepend(Path.cwd())
+    rows = [
+        *plugin("large", "self.a = np.ones(25_000_000)"),
+        *plugin("small", "from . import _heavy; import declared", extra="libraries = {'declared': 'declared'}"),
+        *plugin("careless", "import undeclared"),
+    ]
     assert cli(*QUICK, *rows, "--jobs", 1).code == 0
-    assert summary().loc["large", "peak_mb"] > 190 and summary().loc["small", "peak_mb"] < 50
+    table = summary()
+    assert table.loc["large", "peak_mb"] > 190 and table.loc["small", "peak_mb"] < 50
+    assert table.loc["small", "fit_s"] < 3600 < table.loc["careless", "fit_s"]
+
+
+def test_long_lists_are_not_charged_to_the_model(cli):
+    data = ("--dataset", "demo:users=20000:items=600:rows=200000", "--split", "holdout", "--no-charts", "--out", "out")
+    assert cli(*data, "--adapter", "popularity", "--top", 500).code == 0
+    assert summary()["peak_mb"].item() < 30  # the lists alone take 100
+
+
+@posix
+def test_memory_is_sampled_in_the_worker_and_not_in_its_launcher(cli, monkeypatch):
+    Path("launcher").write_text(f'#!/bin/sh\n"{sys.executable}" "$@"\nexit $?\n')
+    Path("launcher").chmod(0o755)
+    monkeypatch.setattr(sys, "executable", str(Path("launcher").resolve()))
+    assert cli(*QUICK, *plugin("brief", "a = np.ones(25_000_000); time.sleep(0.5); del a"), "--jobs", 1).code == 0
+    assert summary()["peak_mb"].item() > 190
+
+
+def test_a_closed_pipe_stops_no_work():
+    process = subprocess.Popen(
+        [*RECGRID, *QUICK, "--adapter", "random"], stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    )
+    process.stdout.close()
+    assert process.wait(120) == 0 and summary()["status"].item() == "ok"
 
 
 @pytest.mark.parametrize(

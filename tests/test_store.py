@@ -46,14 +46,15 @@ def test_metrics_limit_the_work_and_asking_for_more_loses_none(cli):
 def test_a_row_whose_code_changed_is_stale_and_wins_nothing(cli, edited):
     row = plugin(
         "mine",
-        "from . import sibling\nself.likes = train.matrix.sum(axis=0)",
+        "from . import _shared, sibling\nself.likes = train.matrix.sum(axis=0)",
         "return np.tile(self.likes, (len(users), 1))",
     )
-    for name in ("_shared.py", "sibling.py", "unrelated.py"):
+    for name in ("_shared.py", "sibling.py", "unrelated.py", "_unused.py"):
         Path("plugins", name).write_text("")
     cli(*FAST, *row)
     before = summary().loc["mine", "ndcg@10"]
-    Path("plugins/unrelated.py").write_text("# no matter")
+    for name in ("unrelated.py", "_unused.py"):
+        Path("plugins", name).write_text("# no matter")
     assert "Best for ranking: mine" in cli(*FAST, "--adapter", "random").out
     with Path("plugins", edited).open("a") as file:
         file.write("# edited\n")
@@ -65,7 +66,7 @@ def test_a_row_whose_code_changed_is_stale_and_wins_nothing(cli, edited):
 
 def test_a_new_library_version_makes_a_row_stale(cli, monkeypatch):
     cli(*FAST, "--adapter", "popularity")
-    monkeypatch.setattr("recgrid.experiment.row.version", lambda _: "99")
+    monkeypatch.setattr("recgrid.catalogue.fingerprint.version", lambda _: "99")
     cli("report", "out", "--no-charts")
     assert summary()["status"].item() == "stale"
 

@@ -13,28 +13,29 @@ from recgrid.version import VERSION as __version__
 if TYPE_CHECKING:
     from recgrid.api import recommend, run
     from recgrid.contract.adapter import Adapter
-    from recgrid.contract.arrays import Array, Block
-    from recgrid.contract.features import Features
+    from recgrid.contract.arrays import Array, Block, columns_of, occupied, padded_rows, row_of_entries, with_data
+    from recgrid.contract.features import Features, words
+    from recgrid.contract.histories import Histories
     from recgrid.contract.train import Profile, Train
 
 __all__ = [
-    "Adapter", "Array", "Block", "Count", "Features", "Limit", "NonNegative", "Positive", "Profile",
-    "RecgridError", "Search", "Skip", "Train", "__version__", "recommend", "run",
+    "Adapter", "Array", "Block", "Count", "Features", "Histories", "Limit", "NonNegative", "Positive", "Profile",
+    "RecgridError", "Search", "Skip", "Train", "__version__", "columns_of", "occupied", "padded_rows", "recommend",
+    "row_of_entries", "run", "with_data", "words",
 ]  # fmt: skip
 
 _HOMES = {
-    "Adapter": "contract.adapter",
-    "Array": "contract.arrays",
-    "Block": "contract.arrays",
-    "Features": "contract.features",
-    "Profile": "contract.train",
-    "Train": "contract.train",
-    "recommend": "api",
-    "run": "api",
+    "api": ("recommend", "run"),
+    "contract.adapter": ("Adapter",),
+    "contract.arrays": ("Array", "Block", "columns_of", "occupied", "padded_rows", "row_of_entries", "with_data"),
+    "contract.features": ("Features", "words"),
+    "contract.histories": ("Histories",),
+    "contract.train": ("Profile", "Train"),
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

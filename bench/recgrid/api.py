@@ -6,9 +6,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from recgrid.catalogue.staleness import Staleness
 from recgrid.errors import RecgridError, unknown
-from recgrid.experiment.grid import Grid
+from recgrid.experiment.grid import fill
 from recgrid.experiment.plan import make_plan
+from recgrid.experiment.record import Record
 from recgrid.options import DataOptions, Options, RecommendOptions
 from recgrid.report import records
 from recgrid.report.publish import Report
@@ -24,12 +26,12 @@ T = TypeVar("T", bound=DataOptions)
 
 @dataclass(frozen=True, repr=False)
 class Results:
-    """Every row in the results folder. Printing it shows the tables."""
+    """Every model in the results folder. Printing it shows the tables."""
 
     path: Path
     report: Report
     failed: list[str]
-    """The rows of this run that failed or timed out."""
+    """The models of this run that failed or timed out."""
 
     @cached_property
     def summary(self) -> "DataFrame":
@@ -69,26 +71,25 @@ def recommend(dataset: Any, adapter: Any, **options: Any) -> "DataFrame":
     return pa.concat_tables(batches).to_pandas()
 
 
-def run_grid(options: Options, show: Callable[[Report], None] = lambda _: None) -> Results:
+def run_grid(options: Options, show: Callable[[Report], object] = lambda _: None) -> Results:
     """`show` gets the report before anything is drawn. An interrupted run still writes its tables."""
     plan = make_plan(options)
-    with open_for_run(options.out, plan.data.name, plan.split.name, plan.record) as store:
+    record, stale = Record(plan), Staleness(row.recipe for row in plan.rows)
+    running = {row.folder: row.record for row in plan.rows}
+    with open_for_run(options.out, record.run, record.format_1_fingerprint) as store:
         try:
-            Grid(plan, store).run()
+            store.save_ids(record.ids)
+            failed = fill(plan, store, stale)
         except (KeyboardInterrupt, RecgridError) as stop:
-            report = Report(summarise(store, plan.rows))
+            report = Report(summarise(store, stale, running))
             if isinstance(stop, KeyboardInterrupt):
                 show(report)
             report.publish(store, charts=False)
             raise
-        report = Report(summarise(store, plan.rows))
+        report = Report(summarise(store, stale, running))
         show(report)
         report.publish(store, options.charts)
     say(f"Results are in {store.path}")
-    own = {row.folder for row in plan.rows}
-    failed = [
-        line.label for line in report.summary.lines if line.folder in own and line.status in ("failed", "timeout")
-    ]
     return Results(store.path, report, failed)
 
 
@@ -104,4 +105,4 @@ def build(kind: type[T], given: dict[str, Any]) -> T:
 def _frame(table: records.Records) -> "DataFrame":
     import pandas as pd
 
-    return pd.DataFrame(table.rows, columns=table.columns)
+    return pd.DataFrame(table.entries, columns=table.columns)

@@ -12,8 +12,8 @@ from cyclopts import Parameter as Flag
 from cyclopts.config import Dict
 
 from recgrid.errors import RecgridError
-from recgrid.options import Options, RecommendOptions
-from recgrid.terminal import say
+from recgrid.options import Options, RecommendOptions, checked_device
+from recgrid.terminal import say, show
 from recgrid.version import VERSION
 
 FLAT = Flag(name="*")
@@ -38,11 +38,11 @@ def grid(
     ] = None,
 ) -> int:
     from recgrid.api import run_grid
-    from recgrid.report.verdict import recommend_commands
+    from recgrid.report.verdict import recommend_command
 
-    results = run_grid(options, lambda report: print(report.terminal(), flush=True))
-    if options.tune and (commands := recommend_commands(results.report.summary)):
-        print("For lists from the values that validated best:", *commands, sep="\n  ")
+    results = run_grid(options, lambda report: show(report.terminal()))
+    if options.tune and (command := recommend_command(results.report.summary)):
+        show(f"For lists from the winner:\n  {command}")
     return int(bool(results.failed))
 
 
@@ -52,22 +52,31 @@ def list_adapters(*, adapter_dir: AdapterDirs = ()) -> int:
     from recgrid.catalogue.discovery import discover
     from recgrid.catalogue.listing import listing
 
-    print(listing(discover(adapter_dir)))
+    show(listing(discover(adapter_dir)))
     return 0
 
 
 @app.command
-def check(adapter: str, /, *, adapter_dir: AdapterDirs = ()) -> int:
+def check(
+    adapter: str,
+    /,
+    *,
+    adapter_dir: AdapterDirs = (),
+    device: Annotated[str, Flag(help="Where torch adapters work: cpu or cuda.")] = "cpu",
+) -> int:
     """Test an adapter against the contract, on small synthetic data."""
     from recgrid.catalogue.conformance import check_adapter
     from recgrid.catalogue.discovery import discover
-    from recgrid.contract.grammar import label
+    from recgrid.catalogue.recipe import Recipe
+    from recgrid.cell.device import check_device
 
-    faults = 0
-    for row in discover(adapter_dir).expand(adapter):
-        print(label(row))
-        for name, fault in check_adapter(row):
-            print(f"  FAIL  {name}: {fault}" if fault else f"  ok    {name}", flush=True)
+    catalogue, faults = discover(adapter_dir), 0
+    models = catalogue.expand(adapter)
+    check_device(checked_device(device), models)
+    for model in models:
+        show(str(model))
+        for name, fault in check_adapter(Recipe.of(model, catalogue.origins[type(model)]), device):
+            show(f"  FAIL  {name}: {fault}" if fault else f"  ok    {name}")
             faults += bool(fault)
     return int(bool(faults))
 
@@ -75,13 +84,13 @@ def check(adapter: str, /, *, adapter_dir: AdapterDirs = ()) -> int:
 @app.command
 def recommend(options: Annotated[RecommendOptions, FLAT]) -> int:
     """Fit one adapter on all the data, and show or export its lists."""
-    from recgrid.model.export import export, show
+    from recgrid.model.export import export, show_lists
     from recgrid.model.recommender import recommendations
 
     if options.out:
         export(recommendations(options), options.out)
     else:
-        show(recommendations(options))
+        show_lists(recommendations(options))
     return 0
 
 
@@ -92,22 +101,23 @@ def report(
     charts: Annotated[bool, Flag(help="Draw the charts and report.html.", negative="--no-charts")] = True,
 ) -> int:
     """Rebuild tables and charts from stored cells. Given several folders, show how the order changes."""
+    from recgrid.catalogue.staleness import Staleness
     from recgrid.report.publish import Report
     from recgrid.report.summary import summarise
     from recgrid.store.folder import open_existing
 
     summaries = {}
     for folder in folders:
-        with open_existing(folder) as store:
-            summaries[str(folder)] = summarise(store)
+        with open_existing(folder.expanduser()) as store:
+            summaries[str(folder)] = summarise(store, Staleness(), {})
             built = Report(summaries[str(folder)])
-            print(built.latex() if latex else built.terminal(), flush=True)
+            show(built.latex() if latex else built.terminal())
             built.publish(store, charts)
     if len(summaries) > 1:
         from recgrid.report.order import order_tables
 
         for table in order_tables(summaries):
-            print(table.latex() if latex else table.terminal(), end="\n\n")
+            show((table.latex() if latex else table.terminal()) + "\n")
     return 0
 
 
@@ -141,9 +151,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         say(f"error: {error}")
     except MemoryError:
         say("error: out of memory; use less data, or a larger machine")
-    except BrokenPipeError:
-        sys.stdout = None
-        return 0
     except OSError as error:
         say(f"error: {error}")
     except KeyboardInterrupt:

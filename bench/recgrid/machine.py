@@ -67,6 +67,11 @@ def size(count: float) -> str:
     return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:.0f} MB"
 
 
+def too_big(need: float, budget: float, lighter: str) -> str:
+    advice = f"use {lighter}, which needs far less" if lighter else "try --min-interactions, or a larger machine"
+    return f"needs about {size(need)} of memory and {size(budget)} is available; {advice}"
+
+
 def _groups(controller: str) -> Iterator[Path]:
     """This process's control group and its ancestors, in either version; none off Linux."""
     for line in _words(MEMBERSHIP):

@@ -1,14 +1,16 @@
 """Every option, declared once for the command line, TOML configs and the Python API."""
 
 import os
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 
 from cyclopts import Group
 from cyclopts import Parameter as Flag
 
-from recgrid.errors import RecgridError
+from recgrid.errors import RecgridError, unknown
 
 if TYPE_CHECKING:
     TextOrObject: TypeAlias = Any
@@ -16,11 +18,11 @@ else:
     TextOrObject = str
 """Text on the command line; from Python also a path, a DataFrame or an adapter."""
 
-DATA, ROWS, PROTOCOL, RUNNING, OUTPUT = map(Group.create_ordered, ("Data", "Rows", "Protocol", "Running", "Output"))
-LISTS = Group.create_ordered("Lists")
+DATA, MODELS, PROTOCOL = map(Group.create_ordered, ("Data", "Models", "Protocol"))
+RUNNING, OUTPUT, LISTS = map(Group.create_ordered, ("Running", "Output", "Lists"))
 FILE = Flag(metavar="FILE")
-LEAST = {"seed": 0, "min_interactions": 1, "top": 1, "jobs": 1, "threads": 1, "tune": 0, "explore": 0}
-MOST = {"seed": 2**31 - 2, "top": 10**6, "jobs": 1024, "threads": 1024, "tune": 10**4}
+LEAST = {"seed": 0, "min_interactions": 1, "top": 1, "jobs": 1, "threads": 1, "runs": 1, "tune": 0, "explore": 0}
+MOST = {"seed": 2**31 - 2, "top": 10**6, "jobs": 1024, "threads": 1024, "runs": 100, "tune": 10**4}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,39 +40,48 @@ class DataOptions:
     encoding: Annotated[str | None, Flag(group=DATA)] = None
     """For text that is not UTF-8, UTF-16 or Windows-1252."""
     min_interactions: Annotated[int, Flag(group=DATA)] = 1
-    """Drop users and items with fewer, repeatedly, before splitting."""
+    """Drop users and items with fewer, repeatedly. Under time and next, only training events count."""
     relevant: Annotated[float | None, Flag(group=PROTOCOL, allow_leading_hyphen=True)] = None
     """Only ratings of at least this count as likes and hits. By default every interaction counts."""
+    seen: Annotated[Literal["hide", "allow"] | None, Flag(group=PROTOCOL)] = None
+    """Whether items in the history may be recommended and count as hits. The default follows the data."""
     seed: Annotated[int, Flag(group=PROTOCOL)] = 0
     """Everything random derives from it."""
-    adapter_dir: Annotated[tuple[Path, ...], Flag(group=ROWS, show_default=False)] = ()
+    adapter_dir: Annotated[tuple[Path, ...], Flag(group=MODELS, show_default=False)] = ()
     """A folder of your own adapters. Repeats."""
     threads: Annotated[int, Flag(group=RUNNING)] = 1
     """Threads within one cell."""
+    device: Annotated[str, Flag(group=RUNNING)] = "cpu"
+    """Where torch adapters work: cpu or cuda. Their cells take turns on one GPU."""
 
     def __post_init__(self) -> None:
         for each in fields(self):
             value = getattr(self, each.name)
             if isinstance(each.default, tuple):  # from Python, one value may stand for a list of one
-                value = tuple(value) if isinstance(value, list | tuple) else () if value is None else (value,)
+                value = _several(value)
                 object.__setattr__(self, each.name, value)
             if each.name in LEAST and value is not None:
                 for number in value if isinstance(value, tuple) else [value]:
                     _check_range(each.name, number)
+        checked_device(self.device)
+        if self.seen not in (None, "hide", "allow"):
+            raise unknown("value of --seen", str(self.seen), ("hide", "allow"))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options(DataOptions):
     adapters: Annotated[
-        tuple[TextOrObject, ...], Flag(name="--adapter", group=ROWS, metavar="ROW", show_default="default")
+        tuple[TextOrObject, ...], Flag(name="--adapter", group=MODELS, metavar="MODEL", show_default="default")
     ] = ("default",)
-    """A row to run, as name:key=value,value; or the set default or all. Repeats."""
-    tune: Annotated[int, Flag(group=ROWS, metavar="TRIALS", show_default=False)] = 0
+    """A model to run, as name:key=value,value; or the set default or all. Repeats."""
+    tune: Annotated[int, Flag(group=MODELS, metavar="TRIALS", show_default=False)] = 0
     """Search each adapter's ranges on validation data, with this many trials for each fold."""
-    tune_metric: Annotated[str | None, Flag(group=ROWS, metavar="METRIC")] = None
-    """What tuning aims at. By default rmse for rating predictors and ndcg for the rest."""
+    runs: Annotated[int, Flag(group=MODELS)] = 1
+    """Fit each model this many times on the same folds, unless it is deterministic."""
+    tune_metric: Annotated[str | None, Flag(group=MODELS, metavar="METRIC")] = None
+    """What tuning aims at. By default the first --metric, or else rmse for rating predictors and ndcg for the rest."""
     split: Annotated[str | None, Flag(group=PROTOCOL, metavar="SPLIT")] = None
-    """kfold:folds=5 (the default), holdout:test=0.2:repeats=1, last:n=1, time:test=0.2, cold-users or cold-items."""
+    """kfold, holdout, last, time, next, cold-users or cold-items, as in time:window=30d. The default follows the data."""
     test: Annotated[TextOrObject | None, FILE, Flag(group=PROTOCOL)] = None
     """Hold out this file instead of splitting."""
     top: Annotated[tuple[int, ...], Flag(group=PROTOCOL, show_default="10")] = (10,)
@@ -97,7 +108,10 @@ class Options(DataOptions):
         for broken, advice in (
             (not self.adapters or not self.top, "give at least one adapter and one list length"),
             (self.timeout is not None and not self.timeout > 0, "--timeout must be above 0"),
-            (self.split and self.test is not None, "--test takes the place of --split; give one of them"),
+            (
+                self.test is not None and self.split not in (None, "next"),
+                "--test takes the place of any --split but a plain `next`; give one of them",
+            ),
             (self.tune_metric and not self.tune, "--tune-metric needs --tune TRIALS"),
             (self.debug and (self.scheduler or self.timeout), "--debug takes no --scheduler or --timeout"),
         ):
@@ -107,7 +121,7 @@ class Options(DataOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class RecommendOptions(DataOptions):
-    adapter: Annotated[TextOrObject, Flag(group=ROWS, metavar="ROW")]
+    adapter: Annotated[TextOrObject, Flag(group=MODELS, metavar="MODEL")]
     """The model, as name:key=value."""
     user: Annotated[tuple[str, ...], Flag(group=LISTS, metavar="ID", show_default=False)] = ()
     """A user of the data. Repeats."""
@@ -130,6 +144,20 @@ class RecommendOptions(DataOptions):
             raise RecgridError("--explore must be at most 1")
 
 
+def checked_device(device: str) -> str:
+    if not re.fullmatch(r"cpu|cuda(:[0-9]+)?", str(device)):
+        raise unknown("device", str(device), ("cpu", "cuda"))
+    return device
+
+
+def _several(value: Any) -> tuple[Any, ...]:
+    if value is None:
+        return ()
+    if hasattr(value, "tolist"):  # NumPy's and pandas's
+        value = value.tolist()
+    return tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
+
+
 def _check_range(name: str, value: Any) -> None:
     low, high = LEAST[name], MOST.get(name, 2**31)
     whole = hasattr(value, "__index__") or (name == "explore" and isinstance(value, float))
@@ -148,8 +176,10 @@ def arguments(options: DataOptions, names: list[str]) -> list[str]:
     words = []
     for each in fields(options):
         value = getattr(options, each.name)
-        if each.name not in names or hasattr(value, "iloc"):
-            words += [flag(each.name), "DATAFRAME"] * (each.name in names)
+        if each.name not in names:
+            continue
+        if hasattr(value, "shape"):
+            words += [flag(each.name), "DATAFRAME"]
         elif value != each.default:
             for part in value if isinstance(value, tuple) else [value]:
                 text = os.fspath(part) if isinstance(part, os.PathLike) else str(part)

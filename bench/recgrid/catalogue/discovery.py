@@ -1,100 +1,20 @@
-"""Finding adapters in plug-in folders."""
+"""Finding adapters in plug-in folders, and the ones that a user names."""
 
-import ast
-import hashlib
-import importlib
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
-from importlib.abc import MetaPathFinder, SourceLoader
-from importlib.machinery import ModuleSpec
-from importlib.util import spec_from_file_location
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from types import ModuleType
+from typing import Any
 
+from recgrid.catalogue.folder import BUILT_IN, Folder, Origin
 from recgrid.contract import grammar
 from recgrid.contract.adapter import Adapter
-from recgrid.contract.needs import distributions
 from recgrid.errors import RecgridError, describe
 from recgrid.terminal import say
 
-_HERE = Path(__file__).resolve().parents[1]
-BUILT_IN = _HERE / "adapters" if (_HERE / "adapters").is_dir() else _HERE.parents[1] / "adapters"
 SETS = ("default", "all")
-
-
-class Folder(MetaPathFinder, SourceLoader):  # type: ignore[misc]
-    """A plug-in folder's source, read once and imported from memory.
-
-    So the code that runs, here or on another machine, is the code that was fingerprinted, whatever is edited meanwhile.
-    """
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        found = [*path.glob("*.py"), *path.glob("_*/**/*.py")]
-        visible = sorted(file for file in found if file.is_file() and not file.name.startswith("."))
-        self.sources = {file.relative_to(path).as_posix(): file.read_bytes() for file in visible}
-        self.package = f"recgrid_plugins_{digest([path, self.sources])}"
-
-    def load(self, file: str) -> ModuleType:
-        self.install()
-        return importlib.import_module(f"{self.package}.{file.removesuffix('.py')}")
-
-    def install(self) -> None:
-        if not any(getattr(finder, "package", None) == self.package for finder in sys.meta_path):
-            sys.meta_path.insert(0, self)
-
-    def fingerprint(self, file: str) -> str:
-        """Of one file, the shared files, and the other files that any of those import."""
-        files = [file, *(name for name in self.sources if name.startswith("_"))]
-        for name in files:
-            files += [used for used in self._imports.get(name, []) if used not in files]
-        return digest([self.sources.get(name) for name in files])
-
-    @cached_property
-    def _imports(self) -> dict[str, list[str]]:
-        return {name: _relative_imports(source) for name, source in self.sources.items()}
-
-    def find_spec(self, fullname: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
-        package, _, inner = fullname.partition(".")
-        if package != self.package:
-            return None
-        stem = PurePosixPath(*inner.split("."))
-        if f"{stem}.py" in self.sources:
-            return spec_from_file_location(fullname, self.get_filename(fullname), loader=self)
-        if inner and not any(stem in PurePosixPath(name).parents for name in self.sources):
-            return None
-        return spec_from_file_location(
-            fullname, self.get_filename(fullname), loader=self, submodule_search_locations=[]
-        )
-
-    def get_filename(self, fullname: str) -> str:
-        stem = "/".join(fullname.split(".")[1:])
-        return str(self.path / (f"{stem}.py" if f"{stem}.py" in self.sources else Path(stem, "__init__.py")))
-
-    def get_data(self, path: str) -> bytes:
-        return self.sources.get(Path(path).relative_to(self.path).as_posix(), b"")
-
-
-def _relative_imports(source: bytes) -> list[str]:
-    try:
-        nodes = ast.walk(ast.parse(source)) if re.search(rb"from\s*\.[^_]", source) else ()
-    except (SyntaxError, ValueError):
-        return []
-    imports = [node for node in nodes if isinstance(node, ast.ImportFrom) and node.level]
-    return [f"{node.module or alias.name}.py" for node in imports for alias in node.names]
-
-
-def digest(parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
-
-
-@dataclass(frozen=True)
-class Source:
-    folder: Folder
-    file: str
 
 
 @dataclass
@@ -102,32 +22,55 @@ class Catalogue:
     """The adapters found, by name."""
 
     adapters: dict[str, type[Adapter]] = field(default_factory=dict)
-    sources: dict[type[Adapter], Source] = field(default_factory=dict)
+    origins: dict[type[Adapter], Origin] = field(default_factory=dict)
+
+    def resolve(self, given: Any) -> list[Adapter]:
+        """The models that one `--adapter` value names; from Python it may be a class or an instance."""
+        if isinstance(given, str):
+            return self.expand(given)
+        instance = given() if isinstance(given, type) else given
+        if not isinstance(instance, Adapter):
+            raise RecgridError(f"an adapter is a name or an instance of recgrid.Adapter, not {given!r}")
+        kind = type(instance)
+        _check_name(kind)
+        if "name" not in vars(kind):
+            raise RecgridError(f"{kind.__name__} inherits the name {kind.name!r}; give it a name of its own")
+        if kind.name not in self.adapters:
+            return [instance]
+        if not self._is_plain_copy(instance):
+            raise self._taken(kind)
+        return [self.adapters[kind.name](**grammar.given_values(instance))]
 
     def expand(self, text: str) -> list[Adapter]:
-        """The rows that one `--adapter` value names."""
         if text not in SETS:
             return grammar.expand(text, self.adapters, "adapter")
-        return [row for adapter in self.adapters.values() for row in _rows_in_set(adapter, text)]
+        return [model for adapter in self.adapters.values() for model in _models_in_set(adapter, text)]
 
-    def add_file(self, source: Source) -> None:
+    def add_file(self, origin: Origin) -> None:
         try:
-            module = source.folder.load(source.file)
-            found = [each for each in vars(module).values() if _is_adapter_of(module, each)]
-            for adapter in found:
-                if adapter not in self.sources:
-                    self._add(adapter, source)
+            for adapter in adapters_of(origin.folder.load(origin.file)):
+                self._add(adapter, origin)
         except (Exception, SystemExit) as error:
-            say(f"{source.folder.path / source.file} is left out: {describe(error)}")
+            say(f"{origin.folder.path / origin.file} is left out: {describe(error)}")
 
-    def _add(self, adapter: type[Adapter], source: Source) -> None:
-        check_name(adapter)
+    def _add(self, adapter: type[Adapter], origin: Origin) -> None:
+        _check_name(adapter)
         if adapter.name in self.adapters:
-            other = self.sources[self.adapters[adapter.name]].file
-            raise RecgridError(f"the name {adapter.name!r} is taken by {other}; rename {adapter.__name__}'s")
-        for row in _rows_in_set(adapter, "all"):
-            grammar.label(row), distributions(row), row.predicts_ratings, row.ranges
-        self.adapters[adapter.name], self.sources[adapter] = adapter, source
+            raise self._taken(adapter)
+        for model in _models_in_set(adapter, "all"):
+            _check_declarations(model)
+        self.adapters[adapter.name], self.origins[adapter] = adapter, origin
+
+    def _taken(self, adapter: type[Adapter]) -> RecgridError:
+        other = self.origins[self.adapters[adapter.name]].file
+        return RecgridError(f"the name {adapter.name!r} is taken by {other}; give {adapter.__name__} another")
+
+    def _is_plain_copy(self, instance: Adapter) -> bool:
+        """Of the catalogue's adapter of that name: imported from the same file, with only parameters set."""
+        kind, known = type(instance), self.adapters[instance.name]
+        origin, file = self.origins[known], getattr(sys.modules.get(kind.__module__), "__file__", None)
+        same_class = file is not None and Path(file).resolve() == origin.folder.path / origin.file
+        return same_class and vars(instance).keys() <= {*vars(known()), *grammar.parameters(known)}
 
 
 def discover(folders: Iterable[Path | str] = ()) -> Catalogue:
@@ -137,26 +80,38 @@ def discover(folders: Iterable[Path | str] = ()) -> Catalogue:
         if not path.is_dir():
             raise RecgridError(f"--adapter-dir {path} is not a folder")
         folder = Folder(path)
+        folder.forget()
         for file in folder.sources:
             if not file.startswith("_"):
-                catalogue.add_file(Source(folder, file))
+                catalogue.add_file(Origin(folder, file))
     return catalogue
 
 
-def check_name(adapter: type[Adapter]) -> None:
+def adapters_of(module: ModuleType) -> list[type[Adapter]]:
+    """Those defined in this module that are not just a base for others."""
+    classes = (each for each in vars(module).values() if isinstance(each, type) and issubclass(each, Adapter))
+    own = dict.fromkeys(each for each in classes if each.__module__ == module.__name__)
+    return [each for each in own if "name" in vars(each) or not (each.__name__[0] == "_" or each.__subclasses__())]
+
+
+def _check_name(adapter: type[Adapter]) -> None:
     name = getattr(adapter, "name", None)
     if not isinstance(name, str) or not re.fullmatch(r"\w[\w.+-]*", name) or name in SETS:
         raise RecgridError(f'give {adapter.__name__} a name of letters, digits and dashes, such as name = "my-model"')
 
 
-def _is_adapter_of(module: ModuleType, thing: object) -> bool:
-    """Defined in this module, and not just a base for others."""
-    if not (isinstance(thing, type) and issubclass(thing, Adapter) and thing.__module__ == module.__name__):
-        return False
-    return "name" in vars(thing) or not (thing.__name__.startswith("_") or thing.__subclasses__())
+def _check_declarations(model: Adapter) -> None:
+    """They may be properties, so read each now: one that raises then costs its file, and not the whole run."""
+    grammar.label(model)
+    for declaration in ("predicts_ratings", "deterministic", "needs", "ranges"):
+        getattr(model, declaration)
+    if not all(isinstance(requirement, str) for requirement in model.libraries.values()):
+        raise RecgridError('write libraries as {"module": "what to pip install"}')
 
 
-def _rows_in_set(adapter: type[Adapter], name: str) -> list[Adapter]:
-    settings = adapter.default_rows if name == "default" else (*adapter.default_rows, *adapter.extra_rows) or ("",)
+def _models_in_set(adapter: type[Adapter], name: str) -> list[Adapter]:
+    settings = adapter.default_rows
+    if name == "all":
+        settings = (*adapter.default_rows, *adapter.extra_rows) or ("",)
     texts = (f"{adapter.name}:{each}" if each else adapter.name for each in settings)
-    return [row for text in texts for row in grammar.expand(text, {adapter.name: adapter}, "adapter")]
+    return [model for text in texts for model in grammar.expand(text, {adapter.name: adapter}, "adapter")]

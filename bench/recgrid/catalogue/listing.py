@@ -1,10 +1,10 @@
 """The text of `recgrid list`."""
 
 from recgrid.catalogue.discovery import Catalogue
-from recgrid.contract.adapter import Adapter
+from recgrid.contract.adapter import Adapter, provides
 from recgrid.contract.grammar import Parameter, Search, parameters, spell
 from recgrid.contract.needs import missing_library
-from recgrid.report.tables import paragraph
+from recgrid.terminal import paragraph
 
 
 def listing(catalogue: Catalogue) -> str:
@@ -12,13 +12,15 @@ def listing(catalogue: Catalogue) -> str:
 
 
 def _entry(adapter: Adapter) -> str:
-    facts = [
-        missing_library(adapter) or "available",
-        "in the default grid" * bool(adapter.default_rows),
-        "predicts ratings" * adapter.predicts_ratings,
-        *(f"needs {need}" for need in adapter.needs),
-    ]
-    lines = [f"{adapter.name} ({', '.join(filter(None, facts))})"]
+    facts = [missing_library(adapter) or "available"]
+    if adapter.default_rows:
+        facts.append("in the default grid")
+    if adapter.predicts_ratings:
+        facts.append("predicts ratings")
+    if provides(adapter, "score_histories"):
+        facts.append("scores new histories")
+    facts += [f"needs {need}" for need in adapter.needs]
+    lines = [paragraph(f"{adapter.name} ({', '.join(facts)})", "  ")]
     if about := (type(adapter).__doc__ or "").strip():
         lines.append(paragraph(f"  {about.splitlines()[0]}", "  "))
     lines += [_parameter(each, adapter.ranges.get(name)) for name, each in parameters(type(adapter)).items()]

@@ -1,74 +1,114 @@
 """From lists and predictions to a cell's figures."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from recgrid.cell import metrics as m
-from recgrid.cell.folds import HeldOut
-from recgrid.cell.job import Result, terms
-from recgrid.cell.scoring import Scored
-from recgrid.contract.arrays import Array, among, pair_keys
+from recgrid.cell.result import Result, terms
+from recgrid.contract.arrays import Array, pair_keys
 from recgrid.contract.train import Train
+from recgrid.data.queries import Queries
 
 
-def measure(scored: Scored, train: Train, held: HeldOut, metrics: tuple[str, ...]) -> Result:
-    result = Result("ok", users=held.users, lists=scored.lists)
-    everyone: dict[str, Array] = {}
-    in_tail: dict[str, Array] = {}
-    tail_rows = held.tail[held.rows.items]
-    if any(map(m.needs_ratings, metrics)):
-        everyone, in_tail = _rating_terms(scored.predictions, train, held, metrics, tail_rows)
-        result.values["no_opinion"] = m.mean(np.isinf(scored.predictions))
-    result.per_user = dict(everyone)
-    if any(map(m.needs_lists, metrics)):
-        lists = scored.lists
-        hits = among(pair_keys(held.users[:, None], lists), held.rows.keys[held.relevant]) & (lists >= 0)
-        tail_hits, tail_wanted = (hits & held.tail[lists], held.per_user(held.relevant & tail_rows).astype(np.int64))
-        for metric in (each for each in metrics if m.kind(each) in m.HITS):
-            everyone[metric] = _hit_terms(metric, hits, held.wanted)
-            result.per_user[metric] = np.where(held.counted, everyone[metric], np.nan)
-            in_tail[metric] = np.where(held.counted, _hit_terms(metric, tail_hits, tail_wanted), np.nan)
-        lists = lists[held.counted]
-        for metric in (each for each in metrics if m.kind(each) in m.SPREAD):
-            result.values[metric] = m.from_lists(metric, lists, held.allowed, held.holders, held.training_users)
-        possible = held.allowed.sum() - held.history[held.counted] * (held.fold.cold != "items")
-        result.values["short_lists"] = m.mean((lists >= 0).sum(axis=1) < np.minimum(possible, lists.shape[1]))
+def measure(lists: Array, predictions: Array, train: Train, queries: Queries, metrics: tuple[str, ...]) -> Result:
+    answers = _Answers(queries, metrics, _hits(lists, queries), _errors(predictions, train, queries))
+    everyone = answers.terms(np.ones(len(queries.targets), bool))
+    for metric in (each for each in metrics if m.kind(each) == m.RATED):
+        everyone[metric] = _rated_precision(metric, predictions, train, queries)
+    result = Result("ok", users=queries.users, lists=lists, per_query=answers.counted(everyone))
+    result.values = _diagnostics(lists, predictions, train, queries, metrics) | _figures(result.per_query)
 
-    result.values |= _figures(result.per_user, np.ones(len(held.users), bool))
-    sizes, heavy = np.bincount(held.owners), held.history > held.median_history
-    for name, per_user, rows in (
-        ("new users", everyone, sizes * (held.history == 0)),
-        ("light users", everyone, sizes * ((held.history > 0) & ~heavy)),
-        ("heavy users", everyone, sizes * heavy),
-        ("long-tail items", in_tail, held.per_user(tail_rows)),
-    ):
-        result.segments[name] = {
-            "users": int((rows > 0).sum()),
-            "rows": int(rows.sum()),
-            **_figures(per_user, rows > 0),
-        }
+    sizes, new = np.bincount(queries.targets.users), queries.history == 0
+    people = {"new users": new, "light users": ~new & ~queries.heavy, "heavy users": queries.heavy}
+    for name, chosen in people.items():
+        result.segments[name] = _segment(everyone, sizes * chosen, queries)
+    kinds = {"long-tail items": queries.tail[queries.targets.items]}
+    if queries.protocol.seen == "allow":
+        kinds |= {"repeat items": queries.repeated, "new items": ~queries.repeated}
+    for name, chosen in kinds.items():
+        result.segments[name] = _segment(answers.counted(answers.terms(chosen)), queries.summed(chosen), queries)
     return result
 
 
-def _hit_terms(metric: str, hits: Array, wanted: Array) -> Array:
-    return np.where(wanted > 0, m.from_hits(metric, hits, np.maximum(wanted, 1)), np.nan)
+@dataclass(frozen=True)
+class _Answers:
+    queries: Queries
+    metrics: tuple[str, ...]
+    hits: m.Hits
+    errors: Array
+    """One for each target, or none."""
+
+    def terms(self, chosen: Array) -> dict[str, Array]:
+        """Each query's term in each metric, were the chosen targets its only ones."""
+        queries, found = self.queries, {}
+        if len(self.errors):
+            by_target = {"rmse": self.errors**2, "mae": abs(self.errors)}
+            found = {name: queries.summed(by_target[name] * chosen) for name in by_target if name in self.metrics}
+            found["pairs"] = queries.summed(chosen)
+        hits, wanted = self.hits.on(chosen), queries.summed(queries.relevant & chosen).astype(np.int64)
+        for metric in (each for each in self.metrics if m.kind(each) in m.HITS):
+            found[metric] = np.where(wanted > 0, m.from_hits(metric, hits, np.maximum(wanted, 1)), np.nan)
+        return found
+
+    def counted(self, found: dict[str, Array]) -> dict[str, Array]:
+        """Without the lists of those who are not in the ranking table."""
+        lists = (name for name in found if m.kind(name) in m.HITS)
+        return found | {name: np.where(self.queries.counted, found[name], np.nan) for name in lists}
 
 
-def _rating_terms(
-    raw: Array, train: Train, held: HeldOut, metrics: tuple[str, ...], tail_rows: Array
-) -> tuple[dict[str, Array], dict[str, Array]]:
-    """Per-user terms over all held-out rows, and over those of long-tail items."""
-    assert held.rows.ratings is not None
-    predicted = np.where(np.isinf(raw), train.ratings.data.mean(), raw)
-    errors = np.clip(predicted, *train.scale) - held.rows.ratings
-    by_row = {"rmse": errors**2, "mae": abs(errors), "pairs": np.ones(len(errors))}
-    by_row = {name: values for name, values in by_row.items() if name in (*metrics, "pairs")}
-    everyone = {name: held.per_user(values) for name, values in by_row.items()}
-    for metric in (each for each in metrics if m.kind(each) == m.RATED):
-        ties, good = np.random.default_rng(train.seed).random(len(raw)), m.RATED_SHARE * train.scale[1]
-        everyone[metric] = m.rated_precision(m.length(metric), held.owners, predicted, held.rows.ratings, good, ties)
-    return everyone, {name: held.per_user(values * tail_rows) for name, values in by_row.items()}
+def _hits(lists: Array, queries: Queries) -> m.Hits:
+    wanted, listed = queries.targets.keys, pair_keys(np.arange(len(lists))[:, None], lists)
+    targets = np.minimum(np.searchsorted(wanted, listed), len(wanted) - 1)
+    owners, ranks = np.nonzero((wanted[targets] == listed) & (lists >= 0))
+    return m.Hits(owners, ranks, targets[owners, ranks]).on(queries.relevant)
 
 
-def _figures(per_user: dict[str, Array], users: Array) -> dict[str, float]:
-    chosen = {name: values[users] for name, values in per_user.items()}
-    return {metric: m.pooled(metric, *terms(metric, chosen)) for metric in chosen if metric != "pairs"}
+def _filled(predictions: Array, train: Train) -> Array:
+    return np.where(np.isinf(predictions), train.ratings.data.mean(), predictions)
+
+
+def _errors(predictions: Array, train: Train, queries: Queries) -> Array:
+    if not len(predictions):
+        return predictions
+    errors: Array = np.clip(_filled(predictions, train), *train.scale) - queries.targets.ratings
+    return errors
+
+
+def _rated_precision(metric: str, predictions: Array, train: Train, queries: Queries) -> Array:
+    targets, good = queries.targets, m.RATED_SHARE * train.scale[1]
+    assert targets.ratings is not None
+    ties = np.random.default_rng(train.seed).random(len(predictions))
+    return m.rated_precision(m.length(metric), targets.users, _filled(predictions, train), targets.ratings, good, ties)
+
+
+def _diagnostics(
+    lists: Array, predictions: Array, train: Train, queries: Queries, metrics: tuple[str, ...]
+) -> dict[str, float]:
+    """The figures that are no mean over queries."""
+    values = {}
+    if len(predictions):
+        values["no_opinion"] = m.mean(np.isinf(predictions))
+        floor = _errors(np.full(len(predictions), -np.inf), train, queries)
+        values |= {"rmse_of_mean": m.mean(floor**2) ** 0.5, "mae_of_mean": m.mean(abs(floor))}
+    if lists.shape[1]:
+        lists, users = lists[queries.counted], int((queries.training_sizes > 0).sum())
+        for metric in (each for each in metrics if m.kind(each) in m.SPREAD):
+            values[metric] = m.from_lists(metric, lists, queries.allowed, queries.holders, users)
+        possible = queries.allowed.sum()
+        if queries.protocol.seen == "hide" and queries.protocol.split.cold != "items":
+            possible -= queries.history[queries.counted]
+        values["short_lists"] = m.mean((lists >= 0).sum(axis=1) < np.minimum(possible, lists.shape[1]))
+    return values
+
+
+def _segment(per_query: dict[str, Array], targets: Array, queries: Queries) -> dict[str, float]:
+    """`targets` counts each query's targets in the segment."""
+    chosen = targets > 0
+    sizes = {"users": np.count_nonzero(np.diff(queries.users[chosen], prepend=-1)), "rows": targets.sum()}
+    figures = _figures({name: values[chosen] for name, values in per_query.items()})
+    return {name: int(size) for name, size in sizes.items()} | figures
+
+
+def _figures(per_query: dict[str, Array]) -> dict[str, float]:
+    return {metric: m.pooled(metric, *terms(metric, per_query)) for metric in per_query if metric != "pairs"}

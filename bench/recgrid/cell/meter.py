@@ -1,7 +1,5 @@
-"""A cell's own time and memory: imports and just-in-time compilation are not charged to it."""
+"""A cell's own time and memory: just-in-time compilation is not charged to it."""
 
-import builtins
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -27,28 +25,32 @@ class Meter(event.Listener):
         self.process, self.lock = psutil.Process(), threading.Lock()
         self.depth, self.excluded, self.since = 0, 0.0, 0.0
         self.base = self.level = self.peak = 0
+        self.laps: dict[str, float] = {}
+        self.last = 0.0
         self.open = threading.local()
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        plain_import = builtins.__import__
-
-        def metered_import(name: str, *arguments: Any, **keywords: Any) -> Any:
-            with nullcontext() if name in sys.modules or self.depth else self._paused():
-                return plain_import(name, *arguments, **keywords)
-
         self.base = self.process.memory_info().rss
         self.report(self.base)
-        builtins.__import__ = metered_import
         try:
             with event.install_listener("numba:compiler_lock", self):
+                self.last = self._clock()
                 yield
         finally:
-            builtins.__import__ = plain_import
+            self.report(None)
 
-    def read(self) -> float:
-        """The clock, in seconds. Each reading also samples memory, which a short cell's supervisor can miss."""
+    def lap(self, name: str) -> None:
+        """Record the seconds since the last lap. It also samples memory, which a short cell's supervisor can miss."""
+        self.laps[name] = self._clock() - self.last
         self.peak = max(self.peak, self.process.memory_info().rss - self.base)
+        self.last = self._clock()
+
+    @property
+    def costs(self) -> dict[str, float]:
+        return self.laps | {"peak_mb": self.peak / 1e6}
+
+    def _clock(self) -> float:
         return time.perf_counter() - self.excluded
 
     def on_start(self, _: object) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,6 +15,7 @@ SPREAD = ("coverage", "gini", "novelty")
 RATED = "rated-precision"
 COSTS = ("fit_s", "score_s", "peak_mb")
 KINDS = (*ERRORS, *HITS, *SPREAD, RATED)
+TASKS = {"ratings": ERRORS, "ranking": HITS}
 RATED_SHARE = 0.8
 """`rated-precision` calls a rating good from this share of the scale's top."""
 
@@ -21,7 +23,8 @@ RATED_SHARE = 0.8
 def resolve_metrics(asked: Iterable[str], tops: Iterable[int]) -> tuple[str, ...]:
     """Full names, such as `ndcg@10`; a name without a length takes each of `tops`."""
     names = []
-    for text in [part.strip().lower() for each in asked for part in each.split(",")] or (*ERRORS, *HITS, *SPREAD):
+    texts = [part.strip().lower() for each in asked for part in each.split(",")]
+    for text in texts or (*ERRORS, *HITS, *SPREAD):
         name, at, length = text.partition("@")
         if name not in KINDS:
             raise unknown("metric", name, KINDS)
@@ -56,15 +59,33 @@ def sign(metric: str) -> int:
     return -1 if kind(metric) in (*ERRORS, "gini") else 1
 
 
-def from_hits(metric: str, hits: Array, relevant: Array) -> Array:
-    """A value for each user, from users x ranks hits and each user's number of relevant items (at least 1)."""
+def worth_of_a_hit(metric: str) -> float:
+    """The most that one hit adds to a query's value."""
+    return 1 / length(metric) if kind(metric) == "precision" else 1.0
+
+
+@dataclass(frozen=True)
+class Hits:
+    """The places in the lists that hold a target, by query and then by rank from 0."""
+
+    queries: Array
+    ranks: Array
+    targets: Array
+
+    def on(self, chosen: Array) -> "Hits":
+        """Only those on the chosen targets."""
+        kept = chosen[self.targets]
+        return Hits(self.queries[kept], self.ranks[kept], self.targets[kept])
+
+
+def from_hits(metric: str, hits: Hits, relevant: Array) -> Array:
+    """A value for each query, from its hits and its number of relevant items (at least 1)."""
     k = length(metric)
-    hits = hits[:, :k]
-    users, ranks = np.nonzero(hits)
+    queries, ranks = hits.queries[hits.ranks < k], hits.ranks[hits.ranks < k]
     reachable = np.minimum(relevant, k)
 
     def total(weights: Array | None = None) -> Array:
-        return np.bincount(users, weights, len(hits))
+        return np.bincount(queries, weights, len(relevant))
 
     def discount(places: Array) -> Array:
         return 1 / np.log2(places + 2.0)
@@ -79,7 +100,7 @@ def from_hits(metric: str, hits: Array, relevant: Array) -> Array:
         case "ndcg":
             ideal: Array = discount(np.arange(reachable.max(initial=1))).cumsum()[reachable - 1]
             return total(discount(ranks)) / ideal
-    earlier_hits = np.arange(len(users)) - np.searchsorted(users, users)
+    earlier_hits = np.arange(len(queries)) - np.searchsorted(queries, queries)
     if kind(metric) == "map":
         return total((earlier_hits + 1) / (ranks + 1)) / reachable
     return total((earlier_hits == 0) / (ranks + 1)).astype(np.float64)
@@ -109,7 +130,7 @@ def rated_precision(k: int, owners: Array, predicted: Array, truth: Array, good:
 
 
 def pooled(metric: str, sums: Array, counts: Array) -> float:
-    """A figure from per-user sums and counts: squared errors for `rmse`, and a count of 1 or 0 for list metrics."""
+    """A figure from per-query sums and counts: squared errors for `rmse`, and a count of 1 or 0 for list metrics."""
     value = float(sums.sum(dtype=np.float64) / counts.sum()) if counts.any() else np.nan
     return float(np.sqrt(value)) if metric == "rmse" else value
 

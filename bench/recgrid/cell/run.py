@@ -1,67 +1,56 @@
 """Running one cell in this process."""
 
-import operator
-import random
-from collections.abc import Iterator
-from contextlib import contextmanager
-from importlib import import_module
+from functools import partial
 
-import numpy as np
-
-from recgrid.cell import metrics as m
-from recgrid.cell.folds import HeldOut
-from recgrid.cell.job import Job, Result, Workload
+from recgrid.cell.fit import fit, learning_curve, prepared
 from recgrid.cell.measure import measure
 from recgrid.cell.meter import Meter
-from recgrid.cell.scoring import score_users
+from recgrid.cell.rank import FEWEST_PEOPLE, Ranking, Request
+from recgrid.cell.result import Result
+from recgrid.cell.score import score_users
+from recgrid.cell.setting import Setting
 from recgrid.contract.adapter import Adapter
-from recgrid.contract.needs import install_advice
+from recgrid.contract.arrays import dense
 from recgrid.contract.train import Train
-from recgrid.errors import AdapterFault, Skip
-from recgrid.machine import native_threads
+from recgrid.data.fold import Fold
+from recgrid.data.queries import Queries
 
 
-def run_cell(workload: Workload, job: Job, meter: Meter) -> Result:
-    adapter, fold = workload.adapter(job), workload.folds[job.fold]
-    train, held = workload.setting.train(fold), HeldOut(workload.setting, fold)
-    top = max((m.length(metric) for metric in job.metrics if m.needs_lists(metric)), default=0)
-    pairs = (held.owners, held.rows.items) if any(map(m.needs_ratings, job.metrics)) else None
-    try:
-        with prepared(adapter, train), meter.running():
-            started = meter.read()
-            adapter.fit(train)
-            fitted = meter.read()
-            scored = score_users(adapter, train, held.users, held.allowed, top, pairs)
-            finished = meter.read()
-    except Skip as reason:
-        return Result("skipped", str(reason))
-    result = measure(scored, train, held, job.metrics)
-    result.values |= {"fit_s": fitted - started, "score_s": finished - fitted, "peak_mb": meter.peak / 1e6}
+def run_cell(
+    adapter: Adapter, setting: Setting, fold: Fold, metrics: tuple[str, ...], meter: Meter, run: int = 0, aim: str = ""
+) -> Result:
+    """`aim` is what early stopping goes by, where tuning has one."""
+    train, queries = setting.train(fold, run), setting.queries(fold)
+    ranking = Ranking(Request.of(queries, metrics))
+    with prepared(adapter, train):
+        with meter.running():
+            curve = fit(adapter, train, partial(setting.validation, fold, run), aim)
+            meter.lap("fit_s")
+            ranking.fill(adapter, train)
+            meter.lap("score_s")
+        blind = _is_blind(adapter, train, queries)
+    result = measure(ranking.lists, ranking.predictions, train, queries, metrics)
+    result.values |= meter.costs
+    result.curve, result.blind = curve, blind
     return result
 
 
-@contextmanager
-def prepared(adapter: Adapter, train: Train) -> Iterator[None]:
-    """Around fitting and scoring: libraries loaded, threads limited, global generators seeded, `train` guarded."""
-    for module in adapter.libraries:
-        try:
-            import_module(module)
-        except ImportError as error:
-            raise Skip(f"{install_advice(adapter, module)} ({error})") from None
-    random.seed(train.seed)
-    np.random.seed(train.seed)
-    before = _parts(train)
-    try:
-        with native_threads(train.threads):
-            yield
-    except ValueError as error:
-        if "read-only" in str(error):
-            raise AdapterFault(f"train is read-only: copy what you change, or pass to a library ({error})") from error
-        raise
-    if not all(map(operator.is_, before, _parts(train))):
-        raise AdapterFault("the adapter changed a matrix of train, which is read-only: copy what you change")
+def run_trial(adapter: Adapter, setting: Setting, fold: Fold, aim: str, meter: Meter) -> Result:
+    """One figure, on the fold's validation data. A model with epochs is judged at its best one."""
+    train, queries = setting.validation(fold)
+    with prepared(adapter, train), meter.running():
+        curve = learning_curve(adapter, train, queries, aim)
+        meter.lap("fit_s")
+        if curve:
+            return Result("ok", values={aim: curve.values[curve.best_epoch - 1]} | meter.costs)
+        ranking = Ranking(Request.of(queries, [aim])).fill(adapter, train)
+        meter.lap("score_s")
+    figures = measure(ranking.lists, ranking.predictions, train, queries, (aim,)).values
+    return Result("ok", values={aim: figures[aim]} | meter.costs)
 
 
-def _parts(train: Train) -> list[object]:
-    matrices = [each for each in (train.matrix, train.ratings, train.counts, train.times) if each is not None]
-    return [part for matrix in matrices for part in (matrix.data, matrix.indices, matrix.indptr)]
+def _is_blind(adapter: Adapter, train: Train, queries: Queries) -> bool:
+    if not (queries.protocol.split.hides_histories and adapter.personalised):
+        return False
+    scores = dense(score_users(adapter, train, queries.users[:FEWEST_PEOPLE]))[:, queries.allowed]
+    return bool((scores == scores[:, :1]).all())

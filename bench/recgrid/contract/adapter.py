@@ -1,10 +1,11 @@
 """The base class of every recommender."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import ClassVar
 
 from recgrid.contract.arrays import Array, Block
 from recgrid.contract.grammar import Configurable, Search, parameters
+from recgrid.contract.histories import Histories
 from recgrid.contract.train import Profile, Train
 
 
@@ -21,13 +22,20 @@ class Adapter(Configurable):
     lighter: ClassVar[str] = ""
     """The adapter to suggest when this one does not fit in memory."""
 
-    def fit(self, train: Train) -> None:
-        """Learn from the training data. Raise `Skip` if it turns out that the model cannot apply."""
+    def fit(self, train: Train) -> Iterator[None] | None:
+        """Learn from the training data. Raise `Skip` if it turns out that the model cannot apply.
+
+        It may `yield` after each epoch, ready to score; recgrid then chooses the number of epochs.
+        """
         raise NotImplementedError(f"{type(self).__name__} has no fit method")
 
     def score(self, users: Array) -> Block:
         """len(users) x items, higher is better. The harness hides seen items and ranks."""
-        raise NotImplementedError(f"{type(self).__name__} has no score method")
+        raise NotImplementedError(f"{type(self).__name__} has no score or score_histories method")
+
+    def score_histories(self, histories: Histories) -> Block:
+        """Optional: len(histories) x items, for people who may not be in training. With it, `score` is optional."""
+        raise NotImplementedError
 
     def predict(self, users: Array, items: Array) -> Array:
         """Optional: the scores of these pairs, used when no ranking metric is wanted."""
@@ -48,6 +56,11 @@ class Adapter(Configurable):
         return True
 
     @property
+    def deterministic(self) -> bool:
+        """The seed changes nothing but ties, so `--runs` fits it once."""
+        return False
+
+    @property
     def scores_new_items(self) -> bool:
         """Items with features but no interactions get meaningful scores."""
         return False
@@ -64,7 +77,7 @@ class Adapter(Configurable):
 
     @property
     def needs(self) -> tuple[str, ...]:
-        """Any of "ratings", "counts", "times", "item features" and "user features"."""
+        """Any of "ratings", "counts", "times", "order", "item features" and "user features"."""
         return ()
 
     @property

@@ -47,7 +47,7 @@ def dense(block: Block) -> Array:
     return np.where(stored, block.toarray(), -np.inf)
 
 
-def row(matrix: csr_array, index: int) -> Array:
+def columns_of(matrix: csr_array, index: int) -> Array:
     """The columns stored in one row."""
     columns: Array = matrix.indices[matrix.indptr[index] : matrix.indptr[index + 1]]
     return columns

@@ -3,15 +3,19 @@
 import copy
 import itertools
 import math
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from inspect import get_annotations
+from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, ClassVar, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from recgrid.errors import RecgridError, unknown
 
 MAX_ROWS = 1000
+_SEPARATOR = re.compile(r":(?![0-9/\\])")
+"""A colon before a digit or a slash belongs to a time or a path."""
 _BASES = (__name__, "recgrid.contract")
 """What these modules' classes declare is never a parameter."""
 
@@ -68,6 +72,8 @@ class Parameter:
             if not matches:
                 raise unknown(f"value of {self.name}", text, self.choices)
             return matches[0]
+        if self.kind is Path:
+            return Path(text).expanduser()
         return text if self.kind is str else self._number(text)
 
     def _number(self, text: str) -> float:
@@ -77,7 +83,8 @@ class Parameter:
         except (ValueError, OverflowError):
             finite = False
         if not finite:
-            raise RecgridError(f"{self.name} takes a {'whole ' * (self.kind is int)}number, not {text!r}")
+            wanted = "a whole number" if self.kind is int else "a number"
+            raise RecgridError(f"{self.name} takes {wanted}, not {text!r}")
         if self.limit and value not in self.limit:
             raise RecgridError(f"{self.name} must be {self.limit}, not {text}")
         return value
@@ -128,6 +135,10 @@ def given(thing: Configurable) -> frozenset[str]:
     return thing._given | changed(thing)
 
 
+def given_values(thing: Configurable) -> dict[str, Any]:
+    return {key: value for key, value in resolved(thing).items() if key in given(thing)}
+
+
 def resolved(thing: Configurable) -> dict[str, Any]:
     """Every parameter's value."""
     return {key: each.convert(getattr(thing, key)) for key, each in parameters(type(thing)).items()}
@@ -141,7 +152,8 @@ def label(thing: Configurable, also: Collection[str] = (), without: Collection[s
 
 def changed(thing: Configurable) -> set[str]:
     """The parameters that differ from their defaults."""
-    return {key for key, value in resolved(thing).items() if value != parameters(type(thing))[key].default}
+    declared = parameters(type(thing))
+    return {key for key, value in resolved(thing).items() if value != declared[key].convert(declared[key].default)}
 
 
 def join(name: str, values: Mapping[str, Any]) -> str:
@@ -163,12 +175,19 @@ def parameters(owner: type[Configurable]) -> dict[str, Parameter]:
 def _declared(owner: type) -> dict[str, Parameter]:
     reserved = {name for base in owner.__mro__ if base.__module__.startswith(_BASES) for name in vars(base)}
     hints = {name: (base, hint) for base in owner.__mro__[::-1] for name, hint in get_annotations(base).items()}
-    found = (
-        _parameter(name, _evaluated(hint, base), getattr(owner, name))
-        for name, (base, hint) in hints.items()
-        if hasattr(owner, name) and name not in reserved and not name.startswith("_")
-    )
-    return {each.name: each for each in found if each}
+    declared = {}
+    for name, (base, written) in hints.items():
+        if not hasattr(owner, name) or name in reserved or name.startswith("_"):
+            continue
+        hint, default = _evaluated(written, base), getattr(owner, name)
+        if parameter := _parameter(name, hint, default):
+            declared[name] = parameter
+        elif default is not None and ClassVar not in (hint, get_origin(hint)):  # None awaits a fitted value
+            raise RecgridError(
+                f"{owner.__name__}.{name} is declared as a parameter, which must be an int, float, bool, str, Path "
+                f"or Literal; if it is a constant, annotate it with ClassVar or name it _{name}"
+            )
+    return declared
 
 
 def _evaluated(hint: Any, owner: type) -> Any:
@@ -188,8 +207,10 @@ def _parameter(name: str, hint: Any, default: Any) -> Parameter | None:
             optional = NoneType in arguments
         kinds = [kind for kind in arguments if kind is not NoneType]
         hint = float if float in kinds else kinds[0]
-    choices = get_args(hint) if origin is Literal else (False, True) if hint is bool else ()
-    if not choices and hint not in (int, float, str):
+    choices = get_args(hint) if origin is Literal else ()
+    if hint is bool:
+        choices = (False, True)
+    if not choices and hint not in (int, float, str, Path):
         return None
     kind = type(choices[0]) if choices else hint
     named = {spell(choice): choice for choice in choices}
@@ -198,7 +219,7 @@ def _parameter(name: str, hint: Any, default: Any) -> Parameter | None:
 
 def expand(text: str, known: Mapping[str, type[C]], kind: str) -> list[C]:
     """One instance for each combination of the comma lists in `text`."""
-    name, *settings = (part.strip() for part in text.split(":"))
+    name, *settings = (part.strip() for part in _SEPARATOR.split(text))
     if name not in known:
         raise unknown(kind, name, known)
     lists: dict[str, list[str]] = {}
@@ -209,7 +230,7 @@ def expand(text: str, known: Mapping[str, type[C]], kind: str) -> list[C]:
             raise RecgridError(f"cannot read {setting!r} in {text!r}: write {name}:key=value, each key once")
         lists[key] = values.split(",")
     if (rows := math.prod(map(len, lists.values()))) > MAX_ROWS:
-        raise RecgridError(f"{name} expands to {rows:,} rows and the limit is {MAX_ROWS:,}; use --tune to search")
+        raise RecgridError(f"{name} expands to {rows:,} models and the limit is {MAX_ROWS:,}; use --tune to search")
     plain = known[name]()
     return [replace(plain, dict(zip(lists, row, strict=True))) for row in itertools.product(*lists.values())]
 

@@ -1,11 +1,9 @@
 """Whether an adapter's declared needs are met."""
 
 import re
-from functools import cache
-from importlib import metadata
 from importlib.util import find_spec
 
-from recgrid.contract.adapter import Adapter
+from recgrid.contract.adapter import Adapter, provides
 from recgrid.contract.train import Profile
 from recgrid.errors import unknown
 
@@ -16,16 +14,24 @@ def unmet(adapter: Adapter, data: Profile) -> str | None:
         "ratings": (data.scale[0] < data.scale[1], "needs ratings, and this data has none that vary"),
         "counts": (data.has_counts, "needs counts: name the column with --columns count=NAME"),
         "times": (data.has_times, "needs times: name the column with --columns time=NAME"),
+        "order": (data.has_order, "needs times or an order: name the time column, or add --ordered"),
         "item features": (bool(data.item_features), "needs item features: give --items FILE"),
         "user features": (bool(data.user_features.attributes), "needs user attributes: give --users FILE"),
     }
-    for need in (*adapter.needs, *["ratings"] * adapter.predicts_ratings):
+    needs = [*adapter.needs, "ratings"] if adapter.predicts_ratings else adapter.needs
+    for need in needs:
         if need not in gaps:
             raise unknown(f"need of {adapter.name}", need, gaps)
         met, reason = gaps[need]
         if not met:
             return reason
+    if data.new_histories and not provides(adapter, "score_histories"):
+        return "has no score_histories, which this split needs, as its histories differ from those in training"
     return missing_library(adapter) or adapter.unfit(data)
+
+
+def uses_torch(adapter: Adapter) -> bool:
+    return any(module.partition(".")[0] == "torch" for module in adapter.libraries)
 
 
 def missing_library(adapter: Adapter) -> str | None:
@@ -36,17 +42,3 @@ def missing_library(adapter: Adapter) -> str | None:
 def install_advice(adapter: Adapter, module: str) -> str:
     packages = (each if re.fullmatch(r"[\w.-]+", each) else f'"{each}"' for each in adapter.libraries[module].split())
     return f"needs {module}: pip install {' '.join(packages)}"
-
-
-def distributions(adapter: Adapter) -> list[str]:
-    """The installed packages whose versions can change the adapter's results."""
-    declared = (re.split(r"[^\w.-]", requirement)[0] for requirement in adapter.libraries.values())
-    return sorted({"numpy", "scipy", "numba", *declared})
-
-
-@cache
-def version(distribution: str) -> str:
-    try:
-        return metadata.version(distribution)
-    except metadata.PackageNotFoundError:
-        return "not installed"

@@ -6,6 +6,7 @@ from scipy.sparse import csr_array
 
 from recgrid.contract.arrays import Array
 from recgrid.contract.features import Features
+from recgrid.contract.histories import Histories
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Train:
     counts: csr_array | None
     times: csr_array | None
     """Seconds, where the data has dates."""
+    histories: Histories
+    """Every user's events in order."""
     user_ids: Array
     item_ids: Array
     user_features: Features
@@ -31,6 +34,8 @@ class Train:
     """The lowest and highest rating in this fold's training data."""
     seed: int
     threads: int
+    device: str
+    """Where torch should work: "cpu", or what `--device` names."""
 
 
 @dataclass(frozen=True)
@@ -40,8 +45,16 @@ class Profile:
     users: int
     items: int
     interactions: int
+    events: int
+    """The interactions, with their repeats."""
     scale: tuple[float, float]
     has_counts: bool
     has_times: bool
+    has_order: bool
+    """The data says in which order each user did things, by times or otherwise."""
+    new_histories: bool
+    """The histories to be scored differ from those in training."""
+    seen: str
+    """`hide` or `allow`: whether items in the history may be recommended."""
     user_features: Features
     item_features: Features

@@ -36,41 +36,40 @@ class Dataset:
         return replace(self, notes=(*self.notes, *notes))
 
     def summary(self) -> str:
-        rows = self.pairs
-        kind = "implicit (no ratings)" if rows.counts is None else "implicit, with counts"
-        if rows.ratings is not None:
-            kind = f"ratings {rows.ratings.min():g} to {rows.ratings.max():g}"
-        repeats = len(self.events) - len(rows)
-        merged = f"; {repeats:,} repeated rows merged into their pairs" if repeats else ""
-        return f"{len(self.user_ids):,} users, {len(self.item_ids):,} items, {len(rows):,} interactions, {kind}{merged}"
+        pairs = self.pairs
+        kind = "implicit (no ratings)" if pairs.counts is None else "implicit, with counts"
+        if pairs.ratings is not None:
+            kind = f"ratings {pairs.ratings.min():g} to {pairs.ratings.max():g}"
+        sizes = f"{len(self.user_ids):,} users, {len(self.item_ids):,} items, {len(pairs):,} interactions"
+        repeats = int((~self.events.firsts()).sum())
+        return f"{sizes}, {kind}" + (f"; {repeats:,} more events repeat a pair" if repeats else "")
+
+    def whole(self) -> "Dataset":
+        """With its test part among the other events."""
+        if self.test is None:
+            return self
+        return replace(self, events=self.events.plus(self.test).sorted(), test=None)
 
     def with_at_least(self, minimum: int) -> "Dataset":
-        """Drop users and items with fewer interactions, again and again until none is left to drop."""
-        users, items = self.pairs.users, self.pairs.items
-        while True:
-            user_counts = np.bincount(users, minlength=len(self.user_ids))
-            item_counts = np.bincount(items, minlength=len(self.item_ids))
-            keep = (user_counts >= minimum)[users] & (item_counts >= minimum)[items]
-            if keep.all():
-                break
-            users, items = users[keep], items[keep]
-        if not len(users):
-            raise RecgridError(f"--min-interactions {minimum} leaves no interactions; use a lower number")
-        # Ids that only the test file has are not this filter's business.
-        kept_users, kept_items = np.ones(len(self.user_ids), bool), np.ones(len(self.item_ids), bool)
-        kept_users[self.pairs.users], kept_items[self.pairs.items] = False, False
-        kept_users[users], kept_items[items] = True, True
-        return self._keeping(kept_users, kept_items).noting(
-            f"--min-interactions {minimum} dropped {(~kept_users).sum():,} users, {(~kept_items).sum():,} items "
-            f"and {len(self.pairs) - len(users):,} interactions"
+        """Without the users and items that `core` drops."""
+        if minimum == 1:
+            return self
+        kept = core(self.pairs, minimum)
+        # Ids that only the test file or a features file has are not this filter's business.
+        users, items = np.ones(len(self.user_ids), bool), np.ones(len(self.item_ids), bool)
+        users[self.events.users], items[self.events.items] = False, False
+        users[kept.users], items[kept.items] = True, True
+        return self._keeping(users, items).noting(
+            f"--min-interactions {minimum} dropped {(~users).sum():,} users, {(~items).sum():,} items "
+            f"and {len(self.pairs) - len(kept):,} interactions"
         )
 
     def _keeping(self, users: Array, items: Array) -> "Dataset":
         user_codes, item_codes = (np.cumsum(kept, dtype=np.int32) - 1 for kept in (users, items))
 
-        def recoded(rows: Events) -> Events:
-            rows = rows.take(users[rows.users] & items[rows.items])
-            return replace(rows, users=user_codes[rows.users], items=item_codes[rows.items])
+        def recoded(events: Events) -> Events:
+            kept = events.take(users[events.users] & items[events.items])
+            return replace(kept, users=user_codes[kept.users], items=item_codes[kept.items])
 
         return replace(
             self,
@@ -81,3 +80,15 @@ class Dataset:
             user_features=self.user_features.take(np.flatnonzero(users)),
             item_features=self.item_features.take(np.flatnonzero(items)),
         )
+
+
+def core(pairs: Events, minimum: int) -> Events:
+    """Drop the pairs of users and items that have fewer, again and again until none is left to drop."""
+    pairs = Events(pairs.users, pairs.items)
+    while True:
+        enough = (np.bincount(pairs.users) >= minimum)[pairs.users] & (np.bincount(pairs.items) >= minimum)[pairs.items]
+        if not enough.any():
+            raise RecgridError(f"--min-interactions {minimum} leaves no interactions; use a lower number")
+        if enough.all():
+            return pairs
+        pairs = pairs.take(enough)

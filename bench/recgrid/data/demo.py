@@ -1,5 +1,6 @@
 """Synthetic data of any size, with planted tastes."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
@@ -8,7 +9,7 @@ from recgrid.contract.arrays import Array, among, pair_keys
 from recgrid.contract.features import Features
 from recgrid.contract.grammar import Configurable, Limit
 from recgrid.data.dataset import Dataset
-from recgrid.data.events import Events
+from recgrid.data.events import Events, changes, sort_order
 from recgrid.errors import RecgridError
 from recgrid.machine import available_memory, size
 
@@ -42,6 +43,11 @@ class Demo(Configurable):
     rows: Annotated[int | None, Limit(10, 2 * 10**9)] = None
     """By default 30 for each user."""
     tastes: Annotated[int, Limit(1, len(THEMES))] = 6
+    order: Annotated[float, Limit(0, 1)] = 0.0
+    """The share of events whose item is the sequel of the user's previous one."""
+    repeats: Annotated[float, Limit(0, 1)] = 0.0
+    """The share of events that return to one of the user's earlier items."""
+    ratings: bool = True
 
     def planted(self, seed: int) -> tuple[Array, Array]:
         """Each user's taste, and each item's."""
@@ -58,9 +64,12 @@ class Demo(Configurable):
         ratings += random.normal(0, 0.4, self.items)[items]
         ratings += 1.3 * (user_tastes.astype(np.int8)[users] == item_tastes.astype(np.int8)[items])
         times = np.floor(random.uniform(START, START + SPAN, len(pairs)))
+        events = Events(users, items, ratings.round().clip(1, 5) if self.ratings else None, times=times)
+        if self.order or self.repeats:
+            events = self._with_habits(events, item_tastes, np.random.default_rng([seed, 3]))
         return Dataset(
             "demo (synthetic)",
-            Events(users, items, ratings.round().clip(1, 5), times=times),
+            events,
             _ids("u", self.users),
             _ids("i", self.items),
             self._people(random, user_tastes),
@@ -95,6 +104,23 @@ class Demo(Configurable):
             pairs = np.sort(np.concatenate([pairs, fresh]), kind="stable")
         return pairs
 
+    def _with_habits(self, events: Events, item_tastes: Array, random: np.random.Generator) -> Events:
+        """Some events take another item, which follows from what their user did before."""
+        events = events.take(sort_order(events.users, *events.chronology))
+        places, opens = np.arange(len(events)), changes(events.users)
+
+        follows = (random.random(len(events)) < self.order) & ~opens
+        origins = np.maximum.accumulate(np.where(follows, 0, places))
+        items = _sequels(events.items[origins], places - origins, item_tastes)
+
+        earlier = places - np.maximum.accumulate(np.where(opens, places, 0))
+        returns = (random.random(len(events)) < self.repeats) & ~opens
+        copied = np.where(returns, places - 1 - (random.random(len(events)) * earlier).astype(np.int64), places)
+        while (copied[copied] != copied).any():
+            copied = copied[copied]
+        events = replace(events, items=items[copied]).sorted()
+        return events if self.repeats else events.take(events.firsts())
+
     def _people(self, random: np.random.Generator, tastes: Array) -> Features:
         regions = np.array(["north", "south", "east", "west"], object)[self._hint(random, tastes, 0.5) % 4]
         clubs = np.array(THEMES, object)[self._hint(random, tastes, 0.7)]
@@ -111,6 +137,14 @@ class Demo(Configurable):
     def _hint(self, random: np.random.Generator, tastes: Array, truth: float) -> Array:
         """The taste, with this chance; else a random one."""
         return np.where(random.random(len(tastes)) < truth, tastes, random.integers(self.tastes, size=len(tastes)))
+
+
+def _sequels(items: Array, steps: Array, tastes: Array) -> Array:
+    """The items of each taste stand in a ring, in which each is the sequel of the one before."""
+    ring, sizes = np.argsort(tastes, kind="stable").astype(np.int32), np.bincount(tastes)
+    starts = (sizes.cumsum() - sizes)[tastes[items]]
+    sequels: Array = ring[starts + (np.argsort(ring)[items] - starts + steps) % sizes[tastes[items]]]
+    return sequels
 
 
 def _ids(prefix: str, count: int) -> Array:

@@ -6,15 +6,16 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, redirect_stdout, suppress
+from contextlib import contextmanager, nullcontext, redirect_stdout, suppress
 from pathlib import Path
 from typing import Protocol
 
-from recgrid.cell.job import Job, Result, Workload
+from recgrid.cell.result import Result
 from recgrid.errors import RecgridError
 from recgrid.execute import sharing
 from recgrid.execute.supervisor import Supervisor, start
-from recgrid.machine import available_memory, size
+from recgrid.execute.workload import Job, Workload
+from recgrid.machine import available_memory, too_big
 
 USABLE_SHARE = 0.9
 
@@ -43,6 +44,7 @@ class Pool:
         self.janitor = start("janitor", self.scratch, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         self.workers: set[Supervisor] = set()
         self.idle: list[Supervisor] = []
+        self.gpu = threading.Lock()
         self.changed, self.promised, self.closed = threading.Condition(), 0, False
         try:
             sharing.save(workload, self.scratch / "workload")
@@ -56,7 +58,7 @@ class Pool:
     def run(self, job: Job) -> Result:
         if job.memory > self.budget:
             return Result("skipped", too_big(job.memory, self.budget, job.lighter))
-        with self._worker(round(job.memory)) as worker:
+        with self.gpu if job.needs_gpu else nullcontext(), self._worker(round(job.memory)) as worker:
             result = worker.run(job, self.timeout)
             with self.changed:
                 if self.closed:
@@ -120,19 +122,13 @@ class InProcess:
 
     def run(self, job: Job) -> Result:
         from recgrid.cell.meter import Meter
-        from recgrid.cell.run import run_cell
 
         if job.memory > (budget := USABLE_SHARE * available_memory()):
             return Result("skipped", too_big(job.memory, budget, job.lighter))
         with redirect_stdout(sys.stderr):
-            result = run_cell(self.workload, job, Meter())
+            result = self.workload.run(job, Meter())
         result.machine = platform.node()
         return result
 
     def close(self) -> None:
         pass
-
-
-def too_big(need: float, budget: float, lighter: str) -> str:
-    advice = f"use {lighter}, which needs far less" if lighter else "try --min-interactions, or a larger machine"
-    return f"needs about {size(need)} of memory and {size(budget)} is available; {advice}"

@@ -15,8 +15,9 @@ from typing import Any
 
 import psutil
 
-from recgrid.cell.job import Job, Result
+from recgrid.cell.result import Result
 from recgrid.execute.janitor import kill_tree
+from recgrid.execute.workload import Job, Started
 from recgrid.machine import available_memory, size
 
 POLL_SECONDS = 0.005
@@ -48,7 +49,7 @@ class Supervisor:
     def __init__(self, scratch: Path, threads: int) -> None:
         self.log = tempfile.TemporaryFile("a+b", buffering=0, dir=scratch)  # noqa: SIM115 (closed in `close`)
         self.child = start("worker", scratch, threads, stdout=subprocess.PIPE, stderr=self.log)
-        self.process = psutil.Process(self.child.pid)
+        self.process = self.sampled = psutil.Process(self.child.pid)
         self.messages: queue.SimpleQueue[Any] = queue.SimpleQueue()
         threading.Thread(target=self._listen, daemon=True).start()
 
@@ -91,7 +92,9 @@ class Supervisor:
             except queue.Empty:
                 message = base if self.child.poll() is None else _GONE
             now = time.monotonic()
-            used, last = used + (now - last) * (base is not None), now
+            if base is not None:
+                used += now - last
+            last = now
             if isinstance(message, Result):
                 if message.status == "ok":
                     message.values["peak_mb"] = max(message.values["peak_mb"], peak / 1e6)
@@ -100,10 +103,13 @@ class Supervisor:
                 return Result("failed", self._obituary())
             if used > timeout or now - started > timeout + LOADING_SECONDS:
                 return Result("timeout", f"stopped after {timeout:g} s; raise --timeout")
-            base = message
             with suppress(psutil.Error):
-                level = self.process.memory_info().rss
-                peak = max(peak, level - base) if base is not None and self.messages.empty() else peak
+                if isinstance(message, Started):
+                    self.sampled = psutil.Process(message.pid)
+                    continue
+                base, level = message, self.sampled.memory_info().rss
+                if base is not None and self.messages.empty():
+                    peak = max(peak, level - base)
             if peak > job.memory and available_memory() < LAST_BYTES:
                 return Result("failed", f"stopped at {size(peak)}, as the machine was running out of memory")
 

@@ -11,11 +11,11 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from recgrid.cell.job import Result
 from recgrid.cell.meter import Meter
-from recgrid.cell.run import run_cell
+from recgrid.cell.result import Result
 from recgrid.errors import describe
 from recgrid.execute import sharing
+from recgrid.execute.workload import Started
 
 
 def main(scratch: Path) -> None:
@@ -24,15 +24,16 @@ def main(scratch: Path) -> None:
     os.dup2(2, 1)  # whatever an adapter prints goes to the log
     faulthandler.enable()
 
-    def send(message: Result | int | None) -> None:
+    def send(message: Result | Started | int | None) -> None:
         answers.write(pickle.dumps(message))
         answers.flush()
 
+    send(Started(os.getpid()))
     workload, compiling = sharing.load(scratch / "workload"), FileLock(scratch / "compiling")
     while jobs.peek():
         job = pickle.load(jobs)
         try:
-            result = run_cell(workload, job, Meter(send, compiling))
+            result = workload.run(job, Meter(send, compiling), scratch)
         except (Exception, SystemExit) as error:
             traceback.print_exc()
             result = Result("failed", describe(error))
@@ -45,6 +46,8 @@ def _release_memory() -> None:
     """Hand freed memory back, or the next cell would reuse it and seem to need none."""
     gc.collect()
     gc.freeze()  # what is left is modules, which later collections need not walk again
+    if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
+        torch.cuda.empty_cache()
     if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
         libc.malloc_trim(0)
 

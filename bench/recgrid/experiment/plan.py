@@ -1,133 +1,133 @@
-"""From options to an experiment: its rows, folds and metrics, checked before any work."""
+"""From options to an experiment: its rows, protocol, folds and metrics, checked before any work."""
 
-import hashlib
-import platform
-import shlex
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.util import find_spec
-from typing import Any
 
-from recgrid import machine
 from recgrid.catalogue.discovery import discover
 from recgrid.cell import metrics as m
-from recgrid.cell.folds import HeldOut, Setting
-from recgrid.contract.features import Features
+from recgrid.cell.device import check_device
+from recgrid.cell.setting import Setting
+from recgrid.contract import grammar
+from recgrid.contract.train import Profile
 from recgrid.data.dataset import Dataset
-from recgrid.data.splits import Fold, Given, Split, parse_split
+from recgrid.data.defaults import choose_seen, choose_split
+from recgrid.data.fold import Fold
+from recgrid.data.protocol import Protocol, TooLittle, parse_split
+from recgrid.data.queries import Queries
+from recgrid.data.split import Split
 from recgrid.errors import RecgridError
-from recgrid.experiment.row import Row, distinct_rows, resolve
-from recgrid.options import DataOptions, Options, arguments
+from recgrid.experiment.row import Row
+from recgrid.options import Options
 from recgrid.read.load import load
 from recgrid.terminal import say
-from recgrid.version import VERSION
-
-INCIDENTAL = ("jobs", "scheduler", "force", "debug", "out", "charts")
-"""Options that change no figure, and so stay out of the command that repeats a run."""
 
 
 @dataclass(frozen=True)
 class Plan:
     options: Options
-    data: Dataset
-    split: Split
-    folds: list[Fold]
     rows: list[Row]
     metrics: tuple[str, ...]
+    data: Dataset
+    protocol: Protocol
+    folds: list[Fold]
+    counts: list[dict[str, int]]
+    """What the report says of each fold."""
+    defaults: str = ""
+    """What was chosen to suit the data, why, and how to change it."""
 
     @cached_property
     def setting(self) -> Setting:
-        return Setting.of(self.data, self.options.relevant, self.options.seed, self.options.threads)
+        return Setting.of(self.data, self.protocol, self.options.threads, self.options.device)
 
     @cached_property
-    def record(self) -> dict[str, Any]:
-        """What run.json says of this command."""
-        options, data = self.options, self.data
-        counts = [HeldOut(self.setting, fold).counts() for fold in self.folds]
-        if any(map(m.needs_lists, self.metrics)) and not all(fold["users ranked"] for fold in counts):
-            advice = "choose another --split" if options.relevant is None else "lower --relevant"
-            raise RecgridError(f"in some fold no user has both a history and a relevant held-out item; {advice}")
-        repeatable = [each.name for each in fields(options) if each.name not in INCIDENTAL]
-        return {
-            "data": {
-                "name": data.name,
-                "fingerprint": self._fingerprint(),
-                "summary": data.summary(),
-                "notes": data.notes,
-            },
-            "protocol": {
-                "split": str(self.split),
-                "seed": options.seed,
-                "relevant": options.relevant,
-                "min-interactions": options.min_interactions,
-            },
-            "folds": counts,
-            "metrics": self.metrics,
-            "versions": {"recgrid": VERSION, "python": platform.python_version()},
-            "machine": machine.description(),
-            "command": shlex.join(["recgrid", *arguments(options, repeatable)]),
-            "data_arguments": arguments(options, [each.name for each in fields(DataOptions)]),
-        }
-
-    def _fingerprint(self) -> str:
-        """Of all that cells see: the rows, the folds, the ids and the features."""
-        data, digest = self.data, hashlib.sha256()
-        for name, column in self.folds[0].rows.columns.items():
-            digest.update(name.encode())
-            digest.update(column.data)
-        for fold in self.folds:
-            digest.update(fold.held.data)
-        described = [
-            data.user_ids.tolist(),
-            data.item_ids.tolist(),
-            *map(_listed, (data.user_features, data.item_features)),
-        ]
-        digest.update(ascii(described).encode())
-        return digest.hexdigest()[:32]
+    def profiles(self) -> list[Profile]:
+        return [self.setting.profile(fold) for fold in self.folds]
 
 
 def make_plan(options: Options) -> Plan:
     metrics = m.resolve_metrics(options.metrics, options.top)
-    split = Given() if options.test is not None else parse_split(options.split or "kfold")
-    catalogue = discover(options.adapter_dir)
-    rows = [Row(adapter, catalogue.sources.get(type(adapter))) for adapter in resolve(options.adapters, catalogue)]
-    for wanted, module, package in (
-        (options.tune, "optuna", "--tune"),
-        (options.scheduler, "distributed", "--scheduler"),
-    ):
-        if wanted and find_spec(module) is None:
-            raise RecgridError(f"{package} needs {module}: pip install {module}")
-    rows = distinct_rows([_tuned(row, options) for row in rows] if options.tune else rows)
-    data = read_data(options, options.test)
-    return Plan(options, data, split, split.apply(data, options.seed), rows, metrics)
-
-
-def read_data(options: DataOptions, test: Any = None, new_stock: bool = False) -> Dataset:
-    """Load the data, and say what was understood."""
-    data = load(options, test, new_stock)
-    if options.min_interactions > 1:
-        data = data.with_at_least(options.min_interactions)
-    for note in (*data.notes, f"{data.name}: {data.summary()}"):
+    if options.split:
+        parse_split(options.split)  # a slip shows before a large file is read
+    rows = _rows(options, metrics)
+    _check_machine(options, rows)
+    data = load(options, options.test)
+    for note in data.notes:
         say(note)
-    if options.relevant is not None:
-        if data.pairs.ratings is None:
-            raise RecgridError("--relevant needs ratings, and this data has none; leave it out")
-        if not (data.pairs.ratings >= options.relevant).any():
-            raise RecgridError(f"no rating reaches --relevant {options.relevant:g}; lower it")
-    return data
+    plan = _suited_plan(options, rows, metrics, data)
+    for line in filter(
+        None, (*plan.data.notes[len(data.notes) :], f"{data.name}: {plan.data.summary()}", plan.defaults)
+    ):
+        say(line)
+    return plan
 
 
-def _tuned(row: Row, options: Options) -> Row:
-    """A row with nothing to search stays as it is."""
-    aim, *others = m.resolve_metrics([options.tune_metric or "rmse"], options.top[:1])
-    if others:
+def _suited_plan(options: Options, rows: list[Row], metrics: tuple[str, ...], data: Dataset) -> Plan:
+    """Under the split that was asked for, or the first of the defaults that the data is long enough for."""
+    choice = choose_split(data, options.split, options.test is not None)
+    reason, splits = choice.reason, list(choice.splits)
+    while True:
+        split = splits.pop(0)
+        try:
+            plan = _plan_under(split, options, rows, metrics, data)
+        except TooLittle:
+            if not splits:
+                raise
+            reason = f"{choice.reason}, but it is too short for {choice.splits[0]}"
+        else:
+            return replace(plan, defaults=_defaults_line(plan, reason))
+
+
+def _plan_under(split: Split, options: Options, rows: list[Row], metrics: tuple[str, ...], data: Dataset) -> Plan:
+    seen = options.seen or choose_seen(data, split)[0]
+    protocol = Protocol(split, options.seed, options.relevant, seen, options.min_interactions)
+    data = protocol.prepare(data)
+    folds, counts = protocol.folds(data), []
+    for fold in folds:
+        queries = Queries(protocol, fold, (len(data.user_ids), len(data.item_ids)))
+        queries.require_some(lists=any(map(m.needs_lists, metrics)))
+        counts.append(queries.counts())
+    return Plan(options, rows, metrics, data, protocol, folds, counts)
+
+
+def _defaults_line(plan: Plan, split_reason: str) -> str:
+    chosen = {}
+    if split_reason:
+        chosen["--split"] = f"split {plan.protocol.split}, as {split_reason}"
+    if not plan.options.seen and plan.data.events.ratings is None:
+        chosen["--seen"] = f"{plan.protocol.seen} seen items, as {choose_seen(plan.data, plan.protocol.split)[1]}"
+    return f"Defaults: {'; '.join(chosen.values())}. Change with {' or '.join(chosen)}." if chosen else ""
+
+
+def _rows(options: Options, metrics: tuple[str, ...]) -> list[Row]:
+    catalogue = discover(options.adapter_dir)
+    rows: dict[str, Row] = {}
+    for given in options.adapters:
+        for adapter in catalogue.resolve(given):
+            row = _tuned(Row(adapter, catalogue.origins.get(type(adapter)), given == "default"), options, metrics)
+            first = rows.setdefault(row.folder, row)
+            if first.adapter is not adapter and row.origin is None:
+                raise RecgridError(f"two adapters have the label {row.label}; give them different names or parameters")
+    if len(rows) > grammar.MAX_ROWS:
+        raise RecgridError(f"that is {len(rows):,} models and the limit is {grammar.MAX_ROWS:,}; use --tune to search")
+    return list(rows.values())
+
+
+def _tuned(row: Row, options: Options, metrics: tuple[str, ...]) -> Row:
+    """It aims at the first accuracy metric asked for that it can measure. A row with nothing to search stays."""
+    if not (options.tune and row.open_ranges):
+        return row
+    named = m.resolve_metrics([options.tune_metric], options.top[:1]) if options.tune_metric else ()
+    if len(named) > 1:
         raise RecgridError("--tune-metric takes one metric")
-    if m.needs_ratings(aim) and not row.adapter.predicts_ratings:
-        aim = f"ndcg@{options.top[0]}"
-    return replace(row, trials=options.tune, aim=aim) if row.open_ranges else row
+    aims = [*named, *filter(m.is_accuracy, metrics), "rmse", f"ndcg@{options.top[0]}"]
+    return replace(row, trials=options.tune, aim=next(filter(row.can_measure, aims)))
 
 
-def _listed(features: Features) -> list[Any]:
-    groups = (features.categories, features.tags, features.numbers, features.texts)
-    titles = None if features.titles is None else features.titles.tolist()
-    return [titles, *({name: column.tolist() for name, column in group.items()} for group in groups)]
+def _check_machine(options: Options, rows: list[Row]) -> None:
+    extras = ((options.tune, "--tune", "optuna"), (options.scheduler, "--scheduler", "distributed"))
+    for wanted, flag, module in extras:
+        if wanted and find_spec(module) is None:
+            raise RecgridError(f"{flag} needs {module}: pip install {module}")
+    if not options.scheduler:
+        check_device(options.device, [row.adapter for row in rows])

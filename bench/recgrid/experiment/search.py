@@ -1,59 +1,65 @@
 """Searching an adapter's ranges on validation data."""
 
 import math
+import threading
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
-from recgrid.cell.job import Result
 from recgrid.cell.metrics import sign
+from recgrid.cell.result import Result, Trial, Tuning
 from recgrid.contract import grammar
 from recgrid.contract.adapter import Adapter
 from recgrid.contract.grammar import Parameter, Search
 
-optuna.logging.set_verbosity(optuna.logging.ERROR)
+_VERBOSITY = threading.Lock()
 
 
 def tune(
     adapter: Adapter,
     ranges: Mapping[str, Search],
-    trials: int,
+    count: int,
     aim: str,
     seed: int,
     attempt: Callable[[int, dict[str, Any]], Result],
-) -> dict[str, Any]:
-    """The trials, and under "chosen" the best one's values (None if none succeeded). The defaults go first.
-
-    The search repeats for one seed, so stored trials can stand in for their cells.
-    """
+) -> Tuning:
+    """The defaults go first. The search repeats for one seed, so stored trials can stand in for their cells."""
     declared = grammar.parameters(type(adapter))
     space = {name: _distribution(declared[name], search) for name, search in ranges.items()}
-    sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=max(3, min(10, trials // 3)))
-    study = optuna.create_study(direction="maximize", sampler=sampler)
-    defaults = {name: getattr(adapter, name) for name in space}
-    study.enqueue_trial(
-        {name: value for name, value in defaults.items() if _within(value, ranges[name], declared[name])}
-    )
-    log: list[dict[str, Any]] = []
-    for number in range(trials):
-        trial = study.ask(space)
-        values = {name: _tidy(value) for name, value in trial.params.items()} if number else defaults
+    study = _new_study(optuna.samplers.TPESampler(seed=seed, n_startup_trials=max(3, min(10, count // 3))))
+
+    def run(number: int, values: dict[str, Any]) -> Trial:
         result = attempt(number, values)
         score = result.values.get(aim, math.nan)
-        usable = result.status == "ok" and not math.isnan(score)
-        if usable:
-            study.tell(trial, sign(aim) * score)
-        else:
-            study.tell(trial, state=optuna.trial.TrialState.FAIL)
-        seconds = result.values.get("fit_s", 0) + result.values.get("score_s", 0)
-        entry = {"values": values, "status": result.status, "note": result.note, "seconds": seconds}
-        log.append(entry | {"score": score if usable else None})
-    scored = [entry for entry in log if entry["score"] is not None]
-    best = max(scored, key=lambda entry: sign(aim) * entry["score"], default=None)
-    gain = best and sign(aim) * (best["score"] - scored[0]["score"])
-    return {"trials": log, "chosen": best and best["values"], "gain": gain}
+        return Trial(values, result.status, result.note, result.seconds, None if math.isnan(score) else score)
+
+    def merit(trial: Trial) -> float:
+        """A trial with no score is the worst. Told as a failure, the sampler would take its region for unexplored."""
+        return -math.inf if trial.score is None else sign(aim) * trial.score
+
+    trials = [run(0, {name: getattr(adapter, name) for name in space})]
+    known = {name: value for name, value in trials[0].values.items() if _within(value, ranges[name], declared[name])}
+    if known:
+        distributions = {name: space[name] for name in known}
+        study.add_trial(optuna.trial.create_trial(params=known, distributions=distributions, value=merit(trials[0])))
+    for number in range(1, count):
+        proposal = study.ask(space)
+        trials.append(run(number, {name: _tidy(value) for name, value in proposal.params.items()}))
+        study.tell(proposal, merit(trials[-1]))
+    return Tuning(aim, trials)
+
+
+def _new_study(sampler: optuna.samplers.BaseSampler) -> optuna.Study:
+    """Without the line that Optuna logs about it, and with the caller's verbosity kept."""
+    with _VERBOSITY:
+        verbosity = optuna.logging.get_verbosity()
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        try:
+            return optuna.create_study(direction="maximize", sampler=sampler)
+        finally:
+            optuna.logging.set_verbosity(verbosity)
 
 
 def _distribution(parameter: Parameter, search: Search) -> BaseDistribution:

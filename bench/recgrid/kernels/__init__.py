@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from recgrid.kernels.neighbours import neighbour_means, neighbour_means_at
-    from recgrid.kernels.overlap import gram, mirror, nearest
+    from recgrid.kernels.overlap import Nearest, gram, mirror, nearest
     from recgrid.kernels.product import Product, sum_rows
     from recgrid.kernels.similarity import rating_similarity
     from recgrid.kernels.topn import top_n
 
 __all__ = [
+    "Nearest",
     "Product",
     "gram",
     "mirror",

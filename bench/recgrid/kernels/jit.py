@@ -17,7 +17,7 @@ from scipy.sparse import csr_array
 from recgrid.contract.arrays import Array, frozen
 
 F = TypeVar("F", bound=Callable[..., Any])
-Rows: TypeAlias = tuple[Array, Array, Array]
+Csr: TypeAlias = tuple[Array, Array, Array]
 """A CSR matrix as kernels take it: indptr, indices, data."""
 
 
@@ -47,7 +47,7 @@ def unsigned(indices: Array) -> Array:
     return frozen(indices, np.int32).view(np.uint32)
 
 
-def rows(matrix: csr_array, dtype: DTypeLike = np.float32) -> Rows:
+def csr(matrix: csr_array, dtype: DTypeLike = np.float32) -> Csr:
     return unsigned(matrix.indptr), unsigned(matrix.indices), frozen(matrix.data, dtype)
 
 

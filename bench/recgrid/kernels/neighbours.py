@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from recgrid.contract.arrays import Array, frozen
-from recgrid.kernels.jit import Rows, kernel, rows, unsigned
+from recgrid.kernels.jit import Csr, csr, kernel, unsigned
 from recgrid.kernels.selection import IN_ORDER, Scratch, label, scratch, select
 
 
@@ -15,7 +15,7 @@ def neighbour_means(similarities: Array, values: csr_array, k: int) -> Array:
     """targets x columns, from targets x neighbours similarities and neighbours x columns values."""
     similarities = frozen(similarities, np.float64)
     means = np.empty((len(similarities), values.shape[1]))
-    _walk(similarities, np.argsort(-similarities, axis=1), rows(values, np.float64), k, means)
+    _walk(similarities, np.argsort(-similarities, axis=1), csr(values, np.float64), k, means)
     return means
 
 
@@ -24,7 +24,7 @@ def neighbour_means_at(similarities: Array, transposed: csr_array, targets: Arra
     k = min(k, similarities.shape[1])
     means = np.empty(len(targets))
     space = scratch(similarities.shape[1], k, np.float64)
-    holders = rows(transposed, np.float64)
+    holders = csr(transposed, np.float64)
     _pairs(frozen(similarities, np.float64), holders, unsigned(targets), unsigned(columns), k, space, means)
     return means
 
@@ -44,7 +44,7 @@ def _settle_ties(similarities: Array, order: Array, settled: Array) -> None:
 
 
 @kernel
-def _walk(similarities: Array, orders: Array, values: Rows, k: int, means: Array) -> None:
+def _walk(similarities: Array, orders: Array, values: Csr, k: int, means: Array) -> None:
     """Visit a target's neighbours once, nearest first, counting for every column how many it has taken."""
     indptr, indices, data = values
     width = means.shape[1]
@@ -74,7 +74,7 @@ def _walk(similarities: Array, orders: Array, values: Rows, k: int, means: Array
 
 @kernel
 def _pairs(
-    similarities: Array, holders: Rows, targets: Array, columns: Array, k: int, space: Scratch, means: Array
+    similarities: Array, holders: Csr, targets: Array, columns: Array, k: int, space: Scratch, means: Array
 ) -> None:
     indptr, indices, data = holders
     weights = np.empty(similarities.shape[1])

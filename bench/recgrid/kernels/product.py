@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from recgrid.contract.arrays import Array, Block, Distinct, frozen
-from recgrid.kernels.jit import Rows, kernel, rows, unsigned
+from recgrid.kernels.jit import Csr, csr, kernel, unsigned
 
 SPARSE_BELOW = 0.1
 """A row whose terms number less than this share of its length is cheaper as a list of touched entries."""
@@ -17,11 +17,14 @@ class Product:
     """
 
     def __init__(self, left: csr_array, right: csr_array) -> None:
-        self.left, self.right, self.width = rows(left), rows(right), right.shape[1]
+        self.left, self.right, self.width = csr(left), csr(right), right.shape[1]
         self.terms = count_terms(self.left, self.right)
         self.sparse = self.terms.mean() < SPARSE_BELOW * self.width
 
-    def __call__(self, chosen: Array) -> Block:
+    def __call__(self, chosen: Array | None = None) -> Block:
+        """By default for every row."""
+        if chosen is None:
+            chosen = np.arange(len(self.terms))
         if not self.sparse:
             block = np.empty((len(chosen), self.width), np.float32)
             _dense_rows(self.left, self.right, unsigned(chosen), block)
@@ -33,15 +36,17 @@ class Product:
         return Distinct((data[: indptr[-1]], indices[: indptr[-1]], indptr), shape=(len(chosen), self.width))
 
 
-def sum_rows(matrix: csr_array, chosen: Array, weights: Array) -> Array:
-    """`matrix[chosen] @ weights` for a matrix of ones and dense float32 weights."""
+def sum_rows(matrix: csr_array, weights: Array, chosen: Array | None = None) -> Array:
+    """`matrix @ weights`, or the chosen rows of it, for a matrix of ones and dense float32 weights."""
+    if chosen is None:
+        chosen = np.arange(matrix.shape[0])
     block = np.zeros((len(chosen), weights.shape[1]), np.float32)
-    _sum_rows(rows(matrix), unsigned(chosen), frozen(weights, np.float32), block)
+    _sum_rows(csr(matrix), unsigned(chosen), frozen(weights, np.float32), block)
     return block
 
 
 @kernel
-def count_terms(left: Rows, right: Rows) -> Array:
+def count_terms(left: Csr, right: Csr) -> Array:
     """How many multiplications each row of the product takes."""
     indptr, indices, _ = left
     terms = np.zeros(len(indptr) - 1, np.int64)
@@ -52,7 +57,7 @@ def count_terms(left: Rows, right: Rows) -> Array:
 
 
 @kernel
-def touched_row(left: Rows, right: Rows, row: int | np.int64, sums: Array, columns: Array, values: Array) -> int:
+def touched_row(left: Csr, right: Csr, row: int | np.int64, sums: Array, columns: Array, values: Array) -> int:
     """One row of the product as (columns, values); return their number. `sums` is all -0.0 before and after."""
     indptr, indices, data = right
     marks = sums.view(np.uint32)
@@ -72,9 +77,7 @@ def touched_row(left: Rows, right: Rows, row: int | np.int64, sums: Array, colum
 
 
 @kernel
-def _sparse_rows(
-    left: Rows, right: Rows, chosen: Array, width: int, indptr: Array, indices: Array, data: Array
-) -> None:
+def _sparse_rows(left: Csr, right: Csr, chosen: Array, width: int, indptr: Array, indices: Array, data: Array) -> None:
     sums = np.full(width, -0.0, np.float32)
     for r, row in enumerate(chosen):
         at = indptr[r]
@@ -82,7 +85,7 @@ def _sparse_rows(
 
 
 @kernel
-def _dense_rows(left: Rows, right: Rows, chosen: Array, block: Array) -> None:
+def _dense_rows(left: Csr, right: Csr, chosen: Array, block: Array) -> None:
     indptr, indices, data = right
     for r, row in enumerate(chosen):
         sums = block[r]
@@ -98,7 +101,7 @@ def _dense_rows(left: Rows, right: Rows, chosen: Array, block: Array) -> None:
 
 
 @kernel
-def _sum_rows(matrix: Rows, chosen: Array, weights: Array, block: Array) -> None:
+def _sum_rows(matrix: Csr, chosen: Array, weights: Array, block: Array) -> None:
     indptr, indices, _ = matrix
     for r, row in enumerate(chosen):
         sums, own = block[r], indices[indptr[row] : indptr[row + 1]]

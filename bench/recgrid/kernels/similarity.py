@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from recgrid.contract.arrays import Array
-from recgrid.kernels.jit import Rows, kernel, rows, spread, unsigned
+from recgrid.kernels.jit import Csr, csr, kernel, spread, unsigned
 
 MEASURES = ("pearson", "cosine", "msd", "pearson-baseline")
 PEARSON, COSINE, MSD, SHRUNK = range(4)
@@ -12,9 +12,12 @@ SHRINKAGE = 100
 
 
 def rating_similarity(ratings: csr_array, transposed: csr_array, chosen: Array, measure: str, threads: int) -> Array:
-    """len(chosen) x rows, as Surprise defines them. For "pearson-baseline", pass ratings less their baselines."""
-    left, right, picked = rows(ratings, np.float64), rows(transposed, np.float64), unsigned(chosen)
-    block = np.empty((len(chosen), ratings.shape[0]))
+    """The chosen rows of `ratings` x the columns of `transposed`, as Surprise defines them.
+
+    For "pearson-baseline", pass ratings less their baselines.
+    """
+    left, right, picked = csr(ratings, np.float64), csr(transposed, np.float64), unsigned(chosen)
+    block = np.empty((len(chosen), transposed.shape[1]))
     kind = MEASURES.index(measure)
     spread(lambda a, b: _similarities(left, right, picked[a:b], kind, block[a:b]), len(chosen), threads)
     return block
@@ -34,7 +37,7 @@ def _from_sums(kind: int, n: float, x: float, y: float, xy: float, xx: float, yy
 
 
 @kernel
-def _similarities(left: Rows, right: Rows, chosen: Array, kind: int, block: Array) -> None:
+def _similarities(left: Csr, right: Csr, chosen: Array, kind: int, block: Array) -> None:
     indptr, indices, data = right
     sums = np.empty((block.shape[1], 6))
     for r, row in enumerate(chosen):
@@ -51,4 +54,3 @@ def _similarities(left: Rows, right: Rows, chosen: Array, kind: int, block: Arra
                 sums[other, 5] += y * y
         for other, s in enumerate(sums):
             block[r, other] = _from_sums(kind, s[0], s[1], s[2], s[3], s[4], s[5])
-        block[r, row] = 1

@@ -1,25 +1,42 @@
 """From a block of scores to ranked lists."""
 
+from typing import TypeAlias
+
 import numpy as np
 from scipy.sparse import csr_array
 
 from recgrid.contract.arrays import Array, Block, frozen
 from recgrid.errors import AdapterFault
-from recgrid.kernels.jit import Rows, kernel, rows, unsigned
+from recgrid.kernels.jit import Csr, csr, kernel, unsigned
 from recgrid.kernels.selection import Scratch, label, salt, scratch, select, sift
 
+Mask: TypeAlias = tuple[Array, Array, Array, Array]
+"""The hidden columns' indptr and indices; each row's place in those; the allowed columns."""
 
-def top_n(block: Block, users: Array, seen: csr_array, allowed: Array, n: int, seed: int) -> tuple[Array, Array]:
-    """Each user's n best allowed, unseen items and their scores; a short list ends in -1 and -inf."""
+
+def top_n(
+    block: Block,
+    n: int,
+    seed: int,
+    users: Array,
+    allowed: Array | None = None,
+    hidden: tuple[csr_array, Array] | None = None,
+) -> tuple[Array, Array]:
+    """Each row's n best columns and their scores; a short list ends in -1 and -inf. Ties break by seed and user.
+
+    `hidden` is a matrix, and for each row of the block, the row of it that names the columns to leave out.
+    """
     dtype = np.float32 if block.dtype == np.float32 else np.float64
-    items = np.full((len(users), n), -1, np.int32)
-    scores = np.full((len(users), n), -np.inf)
-    hidden = (unsigned(seen.indptr), unsigned(seen.indices), frozen(allowed))
-    common = (unsigned(users), hidden, seed, scratch(len(allowed), n, dtype), items, scores)
+    count, width = block.shape
+    items, scores = np.full((count, n), -1, np.int32), np.full((count, n), -np.inf)
+    seen, places = hidden or (csr_array((1, width)), np.zeros(count))
+    allowed = np.ones(width, bool) if allowed is None else allowed
+    mask = (unsigned(seen.indptr), unsigned(seen.indices), unsigned(places), frozen(allowed))
+    common = (unsigned(users), mask, seed, scratch(width, n, dtype), items, scores)
     if isinstance(block, np.ndarray):
         finite = _rank_dense(frozen(block, dtype), *common)
     else:
-        finite = _rank_sparse(rows(block, dtype), *common)
+        finite = _rank_sparse(csr(block, dtype), *common)
     if not finite:
         values = block if isinstance(block, np.ndarray) else block.data
         raise AdapterFault(f"score returned {'NaN' if np.isnan(values).any() else '+inf'}")
@@ -35,10 +52,8 @@ def _write(row: Array, labels: Array, ties: np.uint64, space: Scratch, items: Ar
 
 
 @kernel
-def _rank_dense(
-    block: Array, users: Array, hidden: Rows, seed: int, space: Scratch, items: Array, scores: Array
-) -> bool:
-    indptr, seen, allowed = hidden
+def _rank_dense(block: Array, users: Array, mask: Mask, seed: int, space: Scratch, items: Array, scores: Array) -> bool:
+    indptr, seen, places, allowed = mask
     row = np.empty(len(allowed), block.dtype)
     labels = np.arange(len(allowed)).astype(np.uint32)
     nothing = block.dtype.type(-np.inf)
@@ -50,23 +65,21 @@ def _rank_dense(
             row[j] = score if allowed[j] else nothing
         if faults:
             return False
-        for p in range(indptr[user], indptr[user + 1]):
+        for p in range(indptr[places[r]], indptr[places[r] + 1]):
             row[seen[p]] = nothing
         _write(row, labels, salt(seed, user), space, items[r], scores[r])
     return True
 
 
 @kernel
-def _rank_sparse(
-    block: Rows, users: Array, hidden: Rows, seed: int, space: Scratch, items: Array, scores: Array
-) -> bool:
+def _rank_sparse(block: Csr, users: Array, mask: Mask, seed: int, space: Scratch, items: Array, scores: Array) -> bool:
     starts, columns, values = block
-    indptr, seen, allowed = hidden
+    indptr, seen, places, allowed = mask
     row = np.empty(len(allowed) + 1, values.dtype)
     labels = np.empty(len(allowed) + 1, np.uint32)
     unseen = allowed.copy()
     for r, user in enumerate(users):
-        for p in range(indptr[user], indptr[user + 1]):
+        for p in range(indptr[places[r]], indptr[places[r] + 1]):
             unseen[seen[p]] = False
         size = np.uint64(0)
         for p in range(starts[r], starts[r + 1]):
@@ -74,7 +87,7 @@ def _rank_sparse(
                 return False
             row[size], labels[size] = values[p], columns[p]
             size += np.uint64(unseen[columns[p]])
-        for p in range(indptr[user], indptr[user + 1]):
+        for p in range(indptr[places[r]], indptr[places[r] + 1]):
             unseen[seen[p]] = allowed[seen[p]]
         _write(row[:size], labels, salt(seed, user), space, items[r], scores[r])
     return True

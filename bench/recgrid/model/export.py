@@ -3,32 +3,41 @@
 from collections.abc import Iterable
 from itertools import chain, groupby
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
 from recgrid.errors import RecgridError
-from recgrid.report.tables import FORMULA, inert, paragraph
+from recgrid.report.tables import FORMULA, inert
 from recgrid.store.atomic import writing
-from recgrid.terminal import printable, say
+from recgrid.terminal import paragraph, printable, say, show
 
 COLUMNS = ["user", "rank", "item", "title", "score", "new", "because", "basis"]
 LEADS = {"contributions": "because of", "most similar": "most similar in the history:"}
 
 
-def show(batches: Iterable[pa.Table]) -> None:
-    for user, own in groupby((row for batch in batches for row in batch.to_pylist()), lambda row: row["user"]):
-        print(f"For {printable(user)}")
-        for row in own:
-            marks = f" [{row['item']}]" * (row["item"] != row["title"]) + " (new stock)" * row["new"]
-            print(printable(f"{row['rank']:>3}  {row['score']:>8.4f}  {row['title']}{marks}"))
-            if row["because"]:
-                print(paragraph(f"{'':15}{LEADS[row['basis']]} {row['because']}", " " * 17))
-        print()
+def show_lists(batches: Iterable[pa.Table]) -> None:
+    entries = (entry for batch in batches for entry in batch.to_pylist())
+    for user, own in groupby(entries, lambda entry: entry["user"]):
+        if not show("\n".join([f"For {printable(user)}", *map(_shown, own), ""])):
+            return
+
+
+def _shown(entry: dict[str, Any]) -> str:
+    text = f"{entry['rank']:>3}  {entry['score']:>8.4f}  {entry['title']}"
+    if entry["item"] != entry["title"]:
+        text += f" [{entry['item']}]"
+    if entry["new"]:
+        text += " (new stock)"
+    if not entry["because"]:
+        return printable(text)
+    return printable(text) + "\n" + paragraph(f"{'':15}{LEADS[entry['basis']]} {entry['because']}", " " * 17)
 
 
 def export(batches: Iterable[pa.Table], path: Path) -> None:
+    path = path.expanduser()
     kind = path.suffix.lower()
     if kind not in (".csv", ".parquet"):
         raise RecgridError(f"--out must end in .csv or .parquet, not {path.name!r}")
@@ -51,12 +60,10 @@ def _is_ours(path: Path) -> bool:
     from pyarrow import parquet
 
     try:
-        names = (
-            parquet.read_schema(path).names if path.suffix.lower() == ".parquet" else csv.open_csv(path).schema.names
-        )
+        schema = parquet.read_schema(path) if path.suffix.lower() == ".parquet" else csv.open_csv(path).schema
     except (pa.ArrowException, OSError):
         return False
-    return bool(names == COLUMNS)
+    return bool(schema.names == COLUMNS)
 
 
 def _for_spreadsheets(batch: pa.Table) -> pa.Table:

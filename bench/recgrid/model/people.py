@@ -1,7 +1,7 @@
 """Finding the users and items that a person names."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 
@@ -48,9 +48,13 @@ def find_item(data: Dataset, text: str) -> int:
     if not near:
         close = get_close_matches(_key(text), yearless, CANDIDATES)
         near = [place for place, key in enumerate(keys) if _key(text) in key] or [yearless.index(key) for key in close]
-    shown = [f'"{names[p]}"' + f" (id {data.item_ids[p]})" * (names[p] != data.item_ids[p]) for p in near[:CANDIDATES]]
+    shown = [_described(names[place], data.item_ids[place]) for place in near[:CANDIDATES]]
     more = f" and {len(near) - CANDIDATES} more" if len(near) > CANDIDATES else ""
     raise RecgridError(f"--like {text!r} {problem}" + (f"; did you mean {', '.join(shown)}{more}?" if near else ""))
+
+
+def _described(title: str, item: str) -> str:
+    return f'"{title}"' if title == item else f'"{title}" (id {item})'
 
 
 def _key(title: str) -> str:
@@ -59,13 +63,22 @@ def _key(title: str) -> str:
 
 
 def with_new_person(data: Dataset, likes: Sequence[object]) -> Dataset:
-    """The data with one more user, the last, who gave these items the top rating just now."""
-    items = np.unique([find_item(data, str(each).strip()) for each in likes]).astype(np.int32)
-    rows = data.pairs
-    typical: dict[str, Callable[[Array], float]] = {"ratings": np.max, "counts": np.median, "times": np.max}
-    columns = {name: np.full(len(items), typical[name](own)) for name, own in rows.columns.items() if name in typical}
+    """The data with one more user, the last, who gave these items the top rating just now, in this order."""
+    items = np.array(list(dict.fromkeys(find_item(data, str(each).strip()) for each in likes)), np.int32)
+    events, pairs = data.events, data.pairs
+    columns = {}
+    if pairs.ratings is not None:
+        columns["ratings"] = np.full(len(items), pairs.ratings.max())
+    if pairs.counts is not None:
+        columns["counts"] = np.full(len(items), np.median(pairs.counts))
+    if events.times is not None:
+        columns["times"] = events.times.max() + np.arange(len(items))
+    if events.order is not None:
+        columns["order"] = events.order.max() + np.arange(len(items))
     person = Events(np.full(len(items), len(data.user_ids), np.int32), items, **columns)
-    features = data.user_features.take(np.append(np.arange(len(data.user_ids)), -1))
     return replace(
-        data, events=rows.plus(person), user_ids=np.append(data.user_ids, NEW_PERSON), user_features=features
+        data,
+        events=events.plus(person.take(person.by_pair())),
+        user_ids=np.append(data.user_ids, NEW_PERSON),
+        user_features=data.user_features.take(np.append(np.arange(len(data.user_ids)), -1)),
     )

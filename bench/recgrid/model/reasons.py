@@ -7,7 +7,7 @@ from scipy.sparse import csr_array, diags_array, hstack
 
 from recgrid import kernels
 from recgrid.contract.adapter import Adapter, provides
-from recgrid.contract.arrays import Array, Distinct, dense, occupied, row, row_of_entries, with_data
+from recgrid.contract.arrays import Array, Distinct, columns_of, dense, occupied, row_of_entries, with_data
 from recgrid.contract.features import incidence, words
 from recgrid.contract.train import Train
 
@@ -29,7 +29,7 @@ class Reasons:
             for own in np.split(np.arange(len(users)), np.flatnonzero(np.diff(users)) + 1) if len(users) else []:
                 terms = np.asarray(self.adapter.explain(int(users[own[0]]), items[own]))
                 best = np.argsort(-terms, axis=1, kind="stable")[:, :SHOWN]
-                found[own, : best.shape[1]] = row(self.train.matrix, users[own[0]])[best]
+                found[own, : best.shape[1]] = columns_of(self.train.matrix, users[own[0]])[best]
                 weights[own, : best.shape[1]] = np.take_along_axis(terms, best, axis=1)
         else:
             step = max(1, BLOCK_ENTRIES // len(self.liked))
@@ -44,7 +44,7 @@ class Reasons:
     def _nearest(self, users: Array, cosines: Array, places: Array) -> tuple[Array, Array]:
         likes = self.train.matrix[users]
         block = Distinct(with_data(likes, cosines[places[row_of_entries(likes)], likes.indices]))
-        return kernels.top_n(block, users, csr_array(self.train.matrix.shape), self.liked, SHOWN, self.train.seed)
+        return kernels.top_n(block, SHOWN, self.train.seed, users)
 
     @cached_property
     def _by_audience(self) -> "kernels.Product":

@@ -1,33 +1,38 @@
 """Fitting one adapter on all the data, and ranking with the evaluator's own code."""
 
+import copy
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.sparse import csr_array
 
 from recgrid import kernels
 from recgrid.catalogue.discovery import discover
-from recgrid.cell.folds import Setting
-from recgrid.cell.run import prepared
-from recgrid.cell.scoring import score_users
+from recgrid.catalogue.recipe import read_inputs
+from recgrid.cell.device import check_device
+from recgrid.cell.fit import fit, prepared
+from recgrid.cell.rank import Ranking, Request
+from recgrid.cell.setting import Setting
 from recgrid.contract.adapter import Adapter
 from recgrid.contract.arrays import Array, occupied, padded_rows
 from recgrid.contract.needs import unmet
 from recgrid.contract.train import Train
 from recgrid.data.dataset import Dataset
-from recgrid.data.splits import Fold
+from recgrid.data.defaults import choose_seen
+from recgrid.data.fold import Fold
+from recgrid.data.ordered_splits import Last
+from recgrid.data.protocol import Protocol
+from recgrid.data.random_splits import Holdout
 from recgrid.errors import RecgridError, describe
-from recgrid.execute.local import too_big
-from recgrid.experiment.plan import read_data
-from recgrid.experiment.row import resolve
-from recgrid.machine import available_memory
+from recgrid.machine import available_memory, too_big
 from recgrid.model import people
 from recgrid.model.reasons import Reasons
 from recgrid.options import RecommendOptions
+from recgrid.read.load import load
 from recgrid.terminal import say
 
 BATCH_ENTRIES = 100_000
@@ -36,27 +41,24 @@ POOL = 10
 
 
 def recommendations(options: RecommendOptions) -> Iterator[pa.Table]:
-    """Batches of rows: user, rank, item, title, score, new, because, basis."""
-    adapter, *others = resolve([options.adapter], discover(options.adapter_dir))
-    if others:
-        raise RecgridError("recommend takes one row; give each parameter one value")
-    data = read_data(options, new_stock=adapter.scores_new_items)
-    users = (
-        np.arange(len(data.user_ids))
-        if options.all_users
-        else people.find_users(data, list(dict.fromkeys(options.user)))
-    )
+    """Batches of entries: user, rank, item, title, score, new, because, basis."""
+    adapter = _adapter(options)
+    data, protocol = _data(options, adapter)
+    users = np.arange(len(data.user_ids))
+    if not options.all_users:
+        users = people.find_users(data, list(dict.fromkeys(options.user)))
     if options.like:
         data, users = people.with_new_person(data, options.like), np.append(users, len(data.user_ids))
-    train = _train(adapter, data, options)
+    train = _fit(adapter, Setting.of(data, protocol, options.threads, options.device), Fold.whole(data.events))
+
     sold = occupied(train.ratings)[1]
     allowed, step = sold | adapter.scores_new_items, max(1, BATCH_ENTRIES // options.top)
     reasons, titles, empty = Reasons(adapter, train), pa.array(people.titles(data), pa.string()), 0
-    with _running(adapter, train):
-        adapter.fit(train)
     for part in np.split(users, range(step, len(users), step)):
         with _running(adapter, train):
-            lists, scores = _lists(adapter, train, part, allowed, options)
+            length = options.top * POOL if options.explore else options.top
+            ranking = Ranking(Request(part, allowed, length, protocol.seen == "hide")).fill(adapter, train)
+            lists, scores = _explored(ranking, options) if options.explore else (ranking.lists, ranking.scores)
             owners, ranks = np.nonzero(lists >= 0)
             items = lists[owners, ranks]
             because = _because(*reasons(part[owners], items), titles, reasons.exact)
@@ -77,15 +79,40 @@ def recommendations(options: RecommendOptions) -> Iterator[pa.Table]:
         say(f"{adapter} has nothing to recommend to {empty:,} of {len(users):,} users")
 
 
-def _train(adapter: Adapter, data: Dataset, options: RecommendOptions) -> Train:
-    setting = Setting.of(data, options.relevant, options.seed, options.threads)
-    everything = Fold(data.pairs, np.zeros(len(data.pairs), bool))
+def _adapter(options: RecommendOptions) -> Adapter:
+    adapter, *others = discover(options.adapter_dir).resolve(options.adapter)
+    if others:
+        raise RecgridError("recommend takes one model; give each parameter one value")
+    read_inputs(adapter)  # a missing file shows before the data is read
+    check_device(options.device, [adapter])
+    return copy.copy(adapter)
+
+
+def _data(options: RecommendOptions, adapter: Adapter) -> tuple[Dataset, Protocol]:
+    """The protocol's split serves only to choose a number of epochs."""
+    data = load(options, new_stock=adapter.scores_new_items).whole()
+    seen, reason = choose_seen(data)
+    is_log = data.events.chronology and data.events.ratings is None
+    split = Last() if is_log else Holdout(test=0.1)
+    protocol = Protocol(split, options.seed, options.relevant, options.seen or seen, options.min_interactions)
+    data = protocol.prepare(data)
+    for note in (*data.notes, f"{data.name}: {data.summary()}"):
+        say(note)
+    if seen == "allow" and not options.seen:
+        say(f"Defaults: allow seen items, as {reason}. Change with --seen.")
+    return data, protocol
+
+
+def _fit(adapter: Adapter, setting: Setting, everything: Fold) -> Train:
     profile = setting.profile(everything)
     if reason := unmet(adapter, profile):
         raise RecgridError(f"{adapter} {reason}")
     if (need := adapter.memory(profile)) > (room := available_memory()):
         raise RecgridError(f"{adapter} {too_big(need, room, adapter.lighter)}")
-    return setting.train(everything)
+    train = setting.train(everything)
+    with _running(adapter, train):
+        fit(adapter, train, partial(setting.validation, everything))
+    return train
 
 
 @contextmanager
@@ -97,23 +124,16 @@ def _running(adapter: Adapter, train: Train) -> Iterator[None]:
         raise RecgridError(f"{adapter}: {describe(error)}") from error
 
 
-def _lists(
-    adapter: Adapter, train: Train, users: Array, allowed: Array, options: RecommendOptions
-) -> tuple[Array, Array]:
-    pool = score_users(adapter, train, users, allowed, options.top * (POOL if options.explore else 1))
-    if not options.explore:
-        return pool.lists, pool.scores
-    # Each pooled score, scaled to 0..1, is blended with a draw that depends on the seed and the user alone.
-    scores = np.ma.masked_invalid(pool.scores)
+def _explored(pool: Ranking, options: RecommendOptions) -> tuple[Array, Array]:
+    """Each pooled score, scaled to 0..1, is blended with a draw that depends on the seed and the user alone."""
+    users, scores = pool.request.users, np.ma.masked_invalid(pool.scores)
     merit = ((scores - scores.min(axis=1, keepdims=True)) / np.ma.ptp(scores, axis=1, keepdims=True)).filled(0)
-    draws = np.array([np.random.default_rng([train.seed, user]).random(merit.shape[1]) for user in users])
-    places = np.where(pool.lists >= 0, np.arange(merit.shape[1]), -1)
-    blended = padded_rows(places, (1 - options.explore) * merit + options.explore * draws, merit.shape[1])
-    nothing, anywhere = csr_array(train.matrix.shape), np.ones(merit.shape[1], bool)
-    chosen, _ = kernels.top_n(blended, users, nothing, anywhere, min(options.top, merit.shape[1]), train.seed)
-    return np.where(chosen >= 0, np.take_along_axis(pool.lists, chosen, 1), -1), np.take_along_axis(
-        pool.scores, chosen, 1
-    )
+    draws = np.array([np.random.default_rng([options.seed, user]).random(pool.top) for user in users])
+    places = np.where(pool.lists >= 0, np.arange(pool.top), -1)
+    blended = padded_rows(places, (1 - options.explore) * merit + options.explore * draws, pool.top)
+    chosen, _ = kernels.top_n(blended, min(options.top, pool.top), options.seed, users)
+    lists = np.where(chosen >= 0, np.take_along_axis(pool.lists, chosen, 1), -1)
+    return lists, np.take_along_axis(pool.scores, chosen, 1)
 
 
 def _because(found: Array, weights: Array, titles: pa.Array, exact: bool) -> pa.Array:

@@ -12,7 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
 from recgrid.cell.metrics import length, sign
-from recgrid.report.summary import Line, Summary
+from recgrid.report.line import Line
+from recgrid.report.summary import Summary
 from recgrid.terminal import printable
 
 BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#8a8a8a"
@@ -28,13 +29,14 @@ PLOT_INCHES, ROW_INCHES, LETTER_INCHES = 5.6, 0.21, 0.072
 
 def draw(summary: Summary, kind: str, metric: str, title: str) -> bytes:
     """One chart, as PNG."""
-    lines = summary.ranked(metric)[:MOST_ROWS]
+    every = summary.learners(metric) if kind == "epochs" else summary.ranked(metric)
+    lines = every[:MOST_ROWS]
     with rc_context(STYLE), warnings.catch_warnings(action="ignore"):  # a label's script may lack glyphs
         axes = _axes(lines, labels_left=kind == "rows")
         _KINDS[kind](axes, summary, metric, lines)
         better = "higher" if sign(metric) > 0 else "lower"
         (axes.set_xlabel if kind == "rows" else axes.set_ylabel)(f"{metric} ({better} is better)")
-        cut = f", best {MOST_ROWS} rows" if len(summary.ranked(metric)) > MOST_ROWS else ""
+        cut = f", best {MOST_ROWS} models" if len(every) > MOST_ROWS else ""
         axes.figure.suptitle(f"{title}: {printable(summary.run['data']['name'])[:40]}{cut}", fontweight="bold")
         picture = io.BytesIO()
         axes.figure.savefig(picture, format="png", dpi=110, metadata={"Software": None})  # type: ignore[union-attr]
@@ -49,7 +51,7 @@ def _axes(lines: list[Line], labels_left: bool) -> Axes:
 
 
 def _name(line: Line) -> str:
-    label = printable(line.label) + " (stale)" * (line.status == "stale")
+    label = printable(line.marked_label)
     return label if len(label) <= LONGEST_LABEL else f"{label[:30]}…{label[-33:]}"
 
 
@@ -71,15 +73,26 @@ def _by_row(axes: Axes, summary: Summary, metric: str, lines: list[Line]) -> Non
     _legend(axes)
 
 
-def _by_fold(axes: Axes, _: Summary, metric: str, lines: list[Line]) -> None:
+def _by_fold(axes: Axes, summary: Summary, metric: str, lines: list[Line]) -> None:
+    folds = range(1, len(summary.run["folds"]) + 1)
     colours = [PALETTE[place % len(PALETTE)] for place in range(len(lines))]
     for place, line in enumerate(lines):
-        values = [result.values[metric] for result in line.folds.values()]
-        axes.plot(list(line.folds), values, marker=MARKERS[place % len(MARKERS)], color=colours[place], ms=4, lw=1)
+        axes.plot(folds, line.by_fold(metric), marker=MARKERS[place % len(MARKERS)], color=colours[place], ms=4, lw=1)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set_xlabel("fold")
-    last = max(lines[0].folds)
-    _name_points(axes, lines, [(last, line.folds[last].values[metric]) for line in lines], colours, numbered=False)
+    _name_points(axes, lines, [(folds[-1], line.by_fold(metric)[-1]) for line in lines], colours, numbered=False)
+
+
+def _by_epoch(axes: Axes, _: Summary, metric: str, lines: list[Line]) -> None:
+    for place, line in enumerate(lines):
+        style: dict[str, Any] = {"color": PALETTE[place % len(PALETTE)], "marker": MARKERS[place % len(MARKERS)]}
+        for curve in line.curves:
+            epochs = range(1, len(curve.values) + 1)
+            (drawn,) = axes.plot(epochs, curve.values, lw=1, ms=5, markevery=[curve.best_epoch - 1], **style)
+        drawn.set_label(_name(line))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.set_xlabel("epoch: a line for each cell, marked at the epoch chosen")
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
 
 
 def _by_time(axes: Axes, _: Summary, metric: str, lines: list[Line]) -> None:
@@ -92,7 +105,7 @@ def _by_time(axes: Axes, _: Summary, metric: str, lines: list[Line]) -> None:
     axes.set_xlim(10 ** np.floor(np.log10(min(points)[0] / 1.1)), 10 ** np.ceil(np.log10(max(points)[0] * 1.1)))
     axes.plot(*zip(*points, strict=True), "o", color=BLUE, ms=4)
     if frontier:
-        style = {"color": ORANGE, "drawstyle": "steps-post", "label": "frontier: no row is both faster and better"}
+        style = {"color": ORANGE, "drawstyle": "steps-post", "label": "frontier: no model is both faster and better"}
         axes.plot(*zip(*frontier, strict=True), "D-", ms=5, **style)  # type: ignore[arg-type]
         _legend(axes)
     axes.set_xlabel("seconds to fit and score one fold")
@@ -133,9 +146,8 @@ def _name_points(
         axes.plot([1, 1.11], [own, height], color=colours[place], lw=0.6, transform=axes.transAxes, clip_on=False)
         if numbered and not (abs(pixels[:place] - pixels[place]) < CROWDED_PIXELS).all(axis=1).any():
             axes.annotate(str(place + 1), points[place], (0, 4), textcoords="offset points", ha="center", size=7)
-        axes.text(
-            1.12, height, f"{place + 1}  " * numbered + _name(lines[place]), transform=axes.transAxes, va="center"
-        )
+        name = f"{place + 1}  {_name(lines[place])}" if numbered else _name(lines[place])
+        axes.text(1.12, height, name, transform=axes.transAxes, va="center")
 
 
 def _legend(axes: Axes) -> None:
@@ -145,6 +157,7 @@ def _legend(axes: Axes) -> None:
 _KINDS: dict[str, Callable[[Axes, Summary, str, list[Line]], None]] = {
     "rows": _by_row,
     "folds": _by_fold,
+    "epochs": _by_epoch,
     "time": _by_time,
     "coverage": _by_coverage,
 }

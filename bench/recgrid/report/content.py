@@ -5,18 +5,26 @@ from dataclasses import replace
 import numpy as np
 
 from recgrid.cell import metrics as m
-from recgrid.report.summary import Line, Summary
-from recgrid.report.tables import Table, figure
-from recgrid.report.verdict import best_tuned
+from recgrid.report.line import Line
+from recgrid.report.summary import Summary
+from recgrid.report.tables import TextTable, figure
+from recgrid.report.verdict import ready_to_use
 
-MARKS = "* best; = not shown to be worse (paired over users, Holm-corrected); ± 95% interval."
+MARKS = "* best; = not shown to be worse (paired, Holm-corrected); ± 95% interval."
 WHY_POOR = (
     "Models trained on ratings rank poorly because they learn how much you would like an item if you chose it, "
     "not whether you would choose it, so obscure items with a few top ratings fill their lists."
 )
+PEOPLE = ("new users", "light users", "heavy users", "long-tail items")
+OF_PEOPLE = (
+    "New users have no history, and heavy users more than the median; the long tail is all but the most popular "
+    "fifth of the items."
+)
+REPEATS = ("repeat items", "new items")
+OF_REPEATS = "A repeat item is in the user's history, and a new item is not. Both are sought in the same list."
 
 
-def main_tables(summary: Summary) -> list[Table]:
+def main_tables(summary: Summary) -> list[TextTable]:
     """The rating table, then a ranking table for each list length."""
     tables = []
     if columns := [name for name in summary.metrics if m.needs_ratings(name)]:
@@ -24,24 +32,25 @@ def main_tables(summary: Summary) -> list[Table]:
     lists = [name for name in summary.metrics if m.needs_lists(name)]
     for top in dict.fromkeys(map(m.length, lists)):
         columns = sorted((name for name in lists if m.length(name) == top), key=lambda name: not m.is_accuracy(name))
-        rating_models = any("no_opinion" in line.mean for line in summary.ranked(columns[0]))
-        tables.append(_table(summary, f"Ranking, top {top}", columns, f"{MARKS} {WHY_POOR * rating_models}".strip()))
+        has_rating_models = any("no_opinion" in line.mean for line in summary.ranked(columns[0]))
+        caption = f"{MARKS} {WHY_POOR}" if has_rating_models else MARKS
+        tables.append(_table(summary, f"Ranking, top {top}", columns, caption))
     return tables
 
 
-def for_terminal(table: Table) -> Table:
+def for_terminal(table: TextTable) -> TextTable:
     """Only the columns that fit in 100 characters beside a long label; the files have them all."""
     figures = [name for name in table.header[2:] if name not in ("±", *m.COSTS, "no_opinion")]
     short = table.without([*figures[2:], "no_opinion"])
     return replace(short, header=[name.replace("precision", "prec") for name in short.header])
 
 
-def _table(summary: Summary, title: str, columns: list[str], caption: str) -> Table:
+def _table(summary: Summary, title: str, columns: list[str], caption: str) -> TextTable:
     lead, *others = columns
     rows = [
         [
             _mark(summary, lead, line),
-            line.label + " (stale)" * (line.status == "stale"),
+            line.marked_label,
             figure(line.mean[lead]),
             figure(line.estimates[lead].margin) if lead in line.estimates else "",
             *(figure(line.mean.get(name, np.nan), 2 if m.kind(name) == "novelty" else 4) for name in others),
@@ -49,7 +58,7 @@ def _table(summary: Summary, title: str, columns: list[str], caption: str) -> Ta
         ]
         for line in summary.ranked(lead)
     ]
-    return Table(title, ["", "adapter", lead, "±", *others, *m.COSTS], rows, caption, text_columns=2)
+    return TextTable(title, ["", "adapter", lead, "±", *others, *m.COSTS], rows, caption, text_columns=2)
 
 
 def _mark(summary: Summary, metric: str, line: Line) -> str:
@@ -59,26 +68,30 @@ def _mark(summary: Summary, metric: str, line: Line) -> str:
     return "*" if comparison.best == line.label else "="
 
 
-def segment_tables(summary: Summary) -> list[Table]:
-    tables = []
-    for metric in summary.headlines.values():
-        lines = summary.ranked(metric)
-        segments = [name for name in lines[0].folds[1].segments if lines[0].segment(name, "users")]
-        counts = (
-            f"{name}: {lines[0].segment(name, 'users'):,.0f} users, {lines[0].segment(name, 'rows'):,.0f} rows"
-            for name in segments
-        )
-        caption = (
-            f"Held out per fold. {'; '.join(counts)}. New users have no training rows, and heavy users more than "
-            "the median; the long tail is all but the most popular fifth of the items."
-        )
-        rows = [[line.label, *(figure(line.segment(name, metric)) for name in segments)] for line in lines]
-        tables.append(Table(f"Segments, {metric}", ["adapter", *segments], rows, caption))
+def segment_tables(summary: Summary) -> list[TextTable]:
+    tables = [_segments(summary, "Segments", metric, PEOPLE, OF_PEOPLE) for metric in summary.headlines.values()]
+    if summary.protocol.seen == "allow" and "ranking" in summary.headlines:
+        ranking = summary.headlines["ranking"]
+        recall = f"recall@{m.length(ranking)}"
+        metric = recall if recall in summary.metrics else ranking
+        tables.append(_segments(summary, "Repeat and new items", metric, REPEATS, OF_REPEATS))
     return tables
 
 
-def tuning_tables(summary: Summary) -> list[Table]:
+def _segments(summary: Summary, title: str, metric: str, names: tuple[str, ...], meaning: str) -> TextTable:
+    lines = summary.ranked(metric)
+    segments = [name for name in names if lines[0].segment(name, "users")]
+    counts = (
+        f"{name}: {lines[0].segment(name, 'users'):,.0f} users, {lines[0].segment(name, 'rows'):,.0f} rows"
+        for name in segments
+    )
+    rows = [[line.label, *(figure(line.segment(name, metric)) for name in segments)] for line in lines]
+    caption = f"Held out per fold. {'; '.join(counts)}. {meaning}"
+    return TextTable(f"{title}, {metric}", ["adapter", *segments], rows, caption)
+
+
+def tuning_tables(summary: Summary) -> list[TextTable]:
     tuned = [line for line in summary.lines if "tune_s" in line.mean]
-    rows = [[line.label, best_tuned(line), figure(line.mean["tune_s"], 1)] for line in tuned]
+    rows = [[line.label, ready_to_use(line), figure(line.mean["tune_s"], 1)] for line in tuned]
     caption = "Each fold chose its own values; these gained most on validation data. trials.csv has every trial."
-    return [Table("Tuning", ["adapter", "values", "tune_s"], rows, caption, text_columns=2)] if rows else []
+    return [TextTable("Tuning", ["adapter", "values", "tune_s"], rows, caption, text_columns=2)] if rows else []

@@ -1,12 +1,12 @@
-"""How the order of the rows changes between results folders."""
+"""How the order of the models changes between results folders."""
 
 from scipy.stats import kendalltau
 
 from recgrid.report.summary import Summary
-from recgrid.report.tables import Table, figure
+from recgrid.report.tables import TextTable, figure
 
 
-def order_tables(summaries: dict[str, Summary]) -> list[Table]:
+def order_tables(summaries: dict[str, Summary]) -> list[TextTable]:
     """One for each task that two or more folders share, over the rows that are `ok` in all of them."""
     by_task = {
         task: {name: each for name, each in summaries.items() if task in each.headlines}
@@ -16,7 +16,7 @@ def order_tables(summaries: dict[str, Summary]) -> list[Table]:
     return [table for table in tables if table.rows]
 
 
-def _order(task: str, summaries: dict[str, Summary]) -> Table:
+def _order(task: str, summaries: dict[str, Summary]) -> TextTable:
     figures = [_figures(each, each.headlines[task]) for each in summaries.values()]
     common = [label for label in figures[0] if all(label in each for each in figures)]
     orders = ([label for label in each if label in common] for each in figures)
@@ -28,11 +28,11 @@ def _order(task: str, summaries: dict[str, Summary]) -> Table:
     letters = [chr(ord("A") + number) for number in range(len(summaries))]
     caption = "Each figure, its place, and the places gained on A."
     for letter, place, (name, each) in zip(letters, places, summaries.items(), strict=True):
-        tau = (
-            f"; Kendall's tau with A {kendalltau(places[0], place).statistic:.2f}" if letter != "A" and rows[1:] else ""
-        )
+        tau = ""
+        if letter != "A" and len(rows) > 1:
+            tau = f"; Kendall's tau with A {kendalltau(places[0], place).statistic:.2f}"
         caption += f" {letter}: {name} ({each.run['protocol']['split']}, {each.headlines[task]}{tau})."
-    return Table(f"Order for {task}", ["adapter", *letters], rows, caption)
+    return TextTable(f"Order for {task}", ["adapter", *letters], rows, caption)
 
 
 def _figures(summary: Summary, metric: str) -> dict[str, float]:

@@ -1,80 +1,103 @@
 """A summary as flat records, for the CSV files and DataFrames."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from recgrid.cell import metrics as m
 from recgrid.contract import grammar
-from recgrid.report.summary import DIAGNOSTICS, Line, Summary
+from recgrid.report.line import Line
+from recgrid.report.summary import DIAGNOSTICS, Summary
 
 
 @dataclass(frozen=True)
 class Records:
     columns: list[str]
-    rows: list[dict[str, Any]]
+    entries: list[dict[str, Any]]
 
 
 def summary_records(summary: Summary) -> Records:
     columns = ["adapter", "status", "note"]
     for name in _figures(summary):
-        columns += [name + suffix for suffix in ("", "_sd", "_low", "_high", "_p")[: 5 if m.is_accuracy(name) else 2]]
-    rows = []
-    for line in _in_order(summary):
-        row: dict[str, Any] = {"adapter": line.label, "status": line.status, "note": line.note, **line.mean}
-        row |= {f"{name}_sd": sd for name, sd in line.sd.items()}
-        for name, estimate in line.estimates.items():
-            row |= {f"{name}_low": estimate.value - estimate.margin, f"{name}_high": estimate.value + estimate.margin}
-            if line.status == "ok":
-                row[f"{name}_p"] = summary.comparisons[name].p[line.label]
-        rows.append(row)
-    return Records(columns, rows)
+        columns += [name, f"{name}_sd"]
+        if m.is_accuracy(name):
+            columns += [f"{name}_low", f"{name}_high", f"{name}_p"]
+    if _has_runs(summary):
+        columns.append("runs")
+    return Records(columns, [_summary_entry(line, summary) for line in _in_order(summary)])
+
+
+def _summary_entry(line: Line, summary: Summary) -> dict[str, Any]:
+    entry: dict[str, Any] = {"adapter": line.label, "status": line.status, "note": line.note, "runs": line.runs}
+    entry |= line.mean | {f"{name}_sd": sd for name, sd in line.sd.items()}
+    for name, estimate in line.estimates.items():
+        margin = estimate.margin
+        entry |= {f"{name}_low": estimate.value - margin, f"{name}_high": estimate.value + margin}
+        if line.competes:
+            entry[f"{name}_p"] = summary.comparisons[name].p(line.label)
+    return entry
 
 
 def fold_records(summary: Summary) -> Records:
-    rows = [
-        {"adapter": line.label, "fold": fold, "status": result.status, **result.values, "machine": result.machine}
+    entries = [
+        {"adapter": line.label, "fold": slot.fold + 1, "run": slot.run + 1, "status": result.status}
+        | result.values
+        | {"machine": result.machine, "best_epoch": result.curve.best_epoch if result.curve else None}
         for line in _in_order(summary)
-        for fold, result in line.folds.items()
+        for slot, result in line.cells.items()
     ]
-    spread = len({row["machine"] for row in rows} - {""}) > 1
-    return Records(["adapter", "fold", "status", *_figures(summary), *["machine"] * spread], rows)
+    columns = ["adapter", "fold", "status", *_figures(summary)]
+    if _has_runs(summary):
+        columns.insert(2, "run")
+    if any(entry["best_epoch"] for entry in entries):
+        columns.append("best_epoch")
+    if len({entry["machine"] for entry in entries} - {""}) > 1:
+        columns.append("machine")
+    return Records(columns, entries)
 
 
 def segment_records(summary: Summary) -> Records:
     figures = ["users", "rows", *filter(m.is_accuracy, summary.metrics)]
-    rows = [
+    entries = [
         {"adapter": line.label, "segment": segment} | {name: line.segment(segment, name) for name in figures}
         for line in _in_order(summary)
         if line.mean
-        for segment in line.folds[1].segments
+        for segment in line.segments
     ]
-    return Records(["adapter", "segment", *figures], rows)
+    return Records(["adapter", "segment", *figures], entries)
 
 
 def trial_records(summary: Summary) -> Records:
-    rows = [
-        {
-            "adapter": line.label,
-            "fold": fold,
-            "trial": number,
-            "parameters": grammar.join(line.record["name"], trial["values"]),
-            "chosen": trial["values"] == result.tuning["chosen"],
-            **trial,
-        }
+    entries = [
+        {"adapter": line.label, "fold": slot.fold + 1, "trial": number, **asdict(trial)}
+        | {"parameters": grammar.join(line.record["name"], trial.values), "chosen": result.tuning.chose(trial)}
         for line in _in_order(summary)
-        for fold, result in line.folds.items()
-        for number, trial in enumerate(result.tuning.get("trials", []), 1)
+        for slot, result in line.cells.items()
+        if result.tuning and not slot.run
+        for number, trial in enumerate(result.tuning.trials, 1)
     ]
-    return Records(["adapter", "fold", "trial", "parameters", "status", "score", "chosen", "seconds", "note"], rows)
+    return Records(["adapter", "fold", "trial", "parameters", "status", "score", "chosen", "seconds", "note"], entries)
+
+
+def curve_records(summary: Summary) -> Records:
+    entries = [
+        {"adapter": line.label, "fold": slot.fold + 1, "run": slot.run + 1, "epoch": epoch}
+        | {"metric": result.curve.metric, "score": score, "chosen": epoch == result.curve.best_epoch}
+        for line in _in_order(summary)
+        for slot, result in line.cells.items()
+        if result.curve
+        for epoch, score in enumerate(result.curve.values, 1)
+    ]
+    return Records(["adapter", "fold", "run", "epoch", "metric", "score", "chosen"], entries)
+
+
+def _has_runs(summary: Summary) -> bool:
+    return any(line.runs > 1 for line in summary.lines)
 
 
 def _figures(summary: Summary) -> list[str]:
-    stored = {name for line in summary.lines for result in line.folds.values() for name in result.values}
-    return [
-        name
-        for name in dict.fromkeys([*summary.metrics, *summary.run["metrics"], *DIAGNOSTICS, *m.COSTS, "tune_s"])
-        if name in stored
-    ]
+    stored = {name for line in summary.lines for result in line.cells.values() for name in result.values}
+    known = dict.fromkeys([*summary.metrics, *summary.run["metrics"], *DIAGNOSTICS, *m.COSTS, "tune_s"])
+    return [name for name in known if name in stored]
 
 
 def _in_order(summary: Summary) -> list[Line]:

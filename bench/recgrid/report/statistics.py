@@ -1,9 +1,9 @@
 """Intervals and paired tests for the figures in the tables.
 
-Folds share training data, so they are not independent; users are the unit. A figure is a mean over folds of a
-ratio of sums over users (or its root). To first order it is a sum of one term for each user, the user's
-influence, and the spread of those terms gives its standard error. Two rows are compared through the
-differences of their users' influences.
+A figure is a mean over cells of a ratio of sums over queries (or its root). To first order it is a sum of one
+term for each user, the user's influence, and the spread of those terms is its variance over draws of users.
+Where items are drawn too, the spread of the folds is added, and with several runs, the spread of the runs.
+Two rows are compared through the differences of their terms.
 """
 
 from collections.abc import Sequence
@@ -12,69 +12,127 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from recgrid.cell.job import Result
-from recgrid.cell.metrics import pooled, sign
+from recgrid.cell import metrics as m
+from recgrid.cell.result import Result, terms
 from recgrid.contract.arrays import Array
+from recgrid.data.split import Split
 
 LEVEL = 0.05
+FEWEST_USERS = 20
+"""With fewer, no difference is called real."""
+UNSEEN_HITS = 2
+"""A few hits show too little spread, and none show none. The variance of this many more makes up for it."""
+
+
+@dataclass(frozen=True)
+class Share:
+    """What one source of chance adds to the variance of a figure, or of each gap between figures."""
+
+    variance: Array | float
+    freedom: Array | int
 
 
 @dataclass(frozen=True)
 class Estimate:
     value: float
-    influence: Array
-    """One term for each user who counts in some fold."""
+    by_user: Array
+    by_fold: Array
+    by_run: Array
+    """Each holds a term for each thing drawn, scaled so that their squares sum to the variance; or none."""
+    least_variance: float
 
     @property
     def margin(self) -> float:
         """Half the width of the 95% interval."""
-        return float(_critical(len(self.influence)) * _error(self.influence))
+        shares = [Share(own @ own, len(own) - 1) for own in (self.by_user, self.by_fold, self.by_run)]
+        error, freedom = _combined(shares, self.least_variance)
+        return float(_critical(freedom) * error)
 
 
-def estimate(metric: str, folds: Sequence[Result]) -> Estimate:
-    size = max(fold.users.max() for fold in folds) + 1
-    influence, counted = np.zeros(size), np.zeros(size, bool)
-    for fold in folds:
-        sums, counts = fold.terms(metric)
-        figure = pooled(metric, sums, counts)
-        ratio, slope = (figure**2, 0.5 / figure if figure else 0) if metric == "rmse" else (figure, 1)
-        influence[fold.users] += slope * (sums - ratio * counts) / max(counts.sum(), 1) / len(folds)
-        counted[fold.users[counts > 0]] = True
-    return Estimate(float(np.mean([fold.values[metric] for fold in folds])), influence[counted])
+def estimate(metric: str, runs: Sequence[Sequence[Result]], split: Split) -> Estimate:
+    """From the cells of each run, by fold."""
+    figures = np.array([[cell.values[metric] for cell in run] for run in runs])
+    cells = [cell for run in runs for cell in run]
+    size = max(cell.users.max() for cell in cells) + 1
+    influence, counted = np.zeros(size), np.zeros(size)
+    for cell in cells:
+        sums, counts = terms(metric, cell.per_query)
+        influence += np.bincount(cell.users, _influences(metric, sums, counts), size) / len(cells)
+        counted += np.bincount(cell.users, counts, size) / len(runs)
+    by_user = _scaled(influence[counted > 0])
+    if split.crossed:  # two events meet twice, once each way, and the terms count the two meetings as unrelated
+        by_user *= np.sqrt(2)
+    by_fold = figures.mean(axis=0) if split.cold == "items" else np.empty(0)
+    one_hit = 0.0 if metric in m.ERRORS else m.worth_of_a_hit(metric) / max(counted.sum(), 1)
+    return Estimate(
+        value=float(figures.mean()),
+        by_user=by_user,
+        by_fold=_scaled(by_fold / figures.shape[1]),
+        by_run=_scaled(figures.mean(axis=1) / len(runs)),
+        least_variance=UNSEEN_HITS * one_hit**2,
+    )
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """Rows against the best of them, by label."""
+    """Every row against every other, on one metric."""
 
-    best: str
-    p: dict[str, float]
-    """Adjusted by Holm's method over all pairs, since the best was itself chosen from the data."""
-    worst_loss: dict[str, float]
-    """The far end of the paired 95% interval of the gap to the best."""
-    any_difference: bool
+    labels: list[str]
+    merits: Array
+    """The figures, signed so that higher is better."""
+    adjusted: Array
+    """Each pair's p, by Holm's method over all pairs, since the best is itself chosen from the data; NaN if too few."""
+    margins: Array
+    """Half the width of each gap's 95% interval."""
+    users: int
+
+    @property
+    def best(self) -> str:
+        return self.labels[int(np.nan_to_num(self.merits, nan=-np.inf).argmax())]
+
+    @property
+    def too_few(self) -> bool:
+        return self.users < FEWEST_USERS
+
+    def p(self, label: str) -> float:
+        """Against the best."""
+        return float(self.adjusted[self._pair(label, self.best)])
+
+    def shown_worse(self, label: str, than: str) -> bool:
+        if label not in self.labels or than not in self.labels:
+            return False
+        own, other = self._pair(label, than)
+        return bool(self.merits[own] < self.merits[other] and self.adjusted[own, other] < LEVEL)
 
     def level(self, label: str) -> bool:
-        """Whether a row is not shown to be worse than the best."""
-        return label in self.p and not self.p[label] < LEVEL
+        """Whether a row competes, and is not shown to be worse than the best."""
+        return label in self.labels and not self.shown_worse(label, self.best)
+
+    def worst_loss(self, label: str) -> float:
+        """The far end of the 95% interval of its gap to the best."""
+        own, best = self._pair(label, self.best)
+        return float(self.merits[best] - self.merits[own] + self.margins[own, best])
+
+    def _pair(self, first: str, second: str) -> tuple[int, int]:
+        return self.labels.index(first), self.labels.index(second)
 
 
 def compare(metric: str, rows: dict[str, Estimate]) -> Comparison:
-    labels = list(rows)
-    values = sign(metric) * np.array([row.value for row in rows.values()])
-    influences = np.array([row.influence for row in rows.values()])
-    users, best = influences.shape[1], int(values.argmax())
-    products = influences @ influences.T * users / max(users - 1, 1)
-    errors = np.sqrt(np.maximum(products.diagonal()[:, None] + products.diagonal() - 2 * products, 0))
-    gaps = abs(values[:, None] - values)
+    estimates = list(rows.values())
+    merits = m.sign(metric) * np.array([each.value for each in estimates])
+    # Users and folds are the same for both rows of a pair, but each has runs of its own.
+    shares = [_paired([each.by_user for each in estimates]), _paired([each.by_fold for each in estimates])]
+    of_runs = np.array([each.by_run @ each.by_run for each in estimates])
+    freedom_of_runs = np.array([len(each.by_run) - 1 for each in estimates])
+    shares += [Share(of_runs, freedom_of_runs), Share(of_runs[:, None], freedom_of_runs[:, None])]
+    errors, freedom = _combined(shares, estimates[0].least_variance)
+
+    gaps, users = abs(merits[:, None] - merits), len(estimates[0].by_user)
     with np.errstate(divide="ignore", invalid="ignore"):
-        raw = np.nan_to_num(2 * stdtr(users - 1, -np.where(gaps > 1e-12, gaps / errors, 0)), nan=1)
-    upper = np.triu_indices(len(labels), 1)
-    adjusted = np.ones_like(raw)
-    adjusted[upper] = adjusted.T[upper] = holm(raw[upper])
-    losses = gaps[best] + _critical(users) * errors[best]
-    by_label = (dict(zip(labels, column.tolist(), strict=True)) for column in (adjusted[best], losses))
-    return Comparison(labels[best], next(by_label), next(by_label), bool((adjusted < LEVEL).any()))
+        raw = np.nan_to_num(2 * stdtr(freedom, -np.where(gaps > 1e-12, gaps / errors, 0)), nan=1)
+    upper, adjusted = np.triu_indices(len(rows), 1), np.ones_like(raw)
+    adjusted[upper] = adjusted.T[upper] = holm(raw[upper]) if users >= FEWEST_USERS else np.nan
+    return Comparison(list(rows), merits, adjusted, _critical(freedom) * errors, users)
 
 
 def holm(p: Array) -> Array:
@@ -84,9 +142,37 @@ def holm(p: Array) -> Array:
     return adjusted
 
 
-def _error(influence: Array) -> float:
-    return float(np.sqrt(influence @ influence * len(influence) / max(len(influence) - 1, 1)))
+def _influences(metric: str, sums: Array, counts: Array) -> Array:
+    """Each query's term in one cell's figure."""
+    total = max(counts.sum(), 1)
+    ratio = sums.sum(dtype=np.float64) / total
+    slope = 0.5 / np.sqrt(ratio) if metric == "rmse" and ratio else 1
+    influences: Array = slope * (sums - ratio * counts) / total
+    return influences
 
 
-def _critical(users: int) -> float:
-    return float(stdtrit(users - 1, 1 - LEVEL / 2))
+def _scaled(parts: Array) -> Array:
+    """From the independent parts of a sum, terms whose squares add up to an unbiased estimate of its variance."""
+    if len(parts) < 2:
+        return np.zeros(len(parts))
+    scaled: Array = (parts - parts.mean()) * np.sqrt(len(parts) / (len(parts) - 1))
+    return scaled
+
+
+def _paired(rows: list[Array]) -> Share:
+    stacked = np.array(rows)
+    products = stacked @ stacked.T
+    return Share(np.maximum(products.diagonal()[:, None] + products.diagonal() - 2 * products, 0), len(rows[0]) - 1)
+
+
+def _combined(shares: list[Share], least_variance: float) -> tuple[Array, Array]:
+    """The standard error, and its degrees of freedom by Welch and Satterthwaite. The users' share is the first."""
+    variance = np.asarray(sum(share.variance for share in shares))
+    doubt = np.asarray(sum(share.variance**2 / np.maximum(share.freedom, 1) for share in shares))
+    freedom = np.where(doubt > 0, variance**2 / np.where(doubt > 0, doubt, 1), shares[0].freedom)
+    return np.sqrt(variance + least_variance), freedom if shares[0].freedom else np.zeros_like(freedom)
+
+
+def _critical(freedom: Array) -> Array:
+    critical: Array = stdtrit(freedom, 1 - LEVEL / 2)
+    return critical

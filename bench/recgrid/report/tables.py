@@ -4,21 +4,19 @@ import csv
 import io
 import math
 import re
-import textwrap
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from tabulate import tabulate
 
-from recgrid.terminal import printable
+from recgrid.terminal import WIDTH, paragraph, printable
 
-WIDTH = 100
 FORMULA = r"^[-=+@\t\r]"
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     title: str
     header: list[str]
     rows: list[list[str]]
@@ -26,11 +24,11 @@ class Table:
     text_columns: int = 1
     """How many columns at the left hold words, not figures."""
 
-    def without(self, columns: Iterable[str]) -> "Table":
+    def without(self, columns: Iterable[str]) -> "TextTable":
         unwanted = set(columns)
         kept = [place for place, name in enumerate(self.header) if name not in unwanted]
         rows = [[row[place] for place in kept] for row in self.rows]
-        return Table(self.title, [self.header[place] for place in kept], rows, self.caption, self.text_columns)
+        return TextTable(self.title, [self.header[place] for place in kept], rows, self.caption, self.text_columns)
 
     def terminal(self) -> str:
         """At most `WIDTH` wide where the figures allow: the widest column of words wraps."""
@@ -68,12 +66,6 @@ def _wrapped(text: str, width: int) -> str:
             lines.append(" ")
         lines[-1] += piece
     return "\n".join(lines)
-
-
-def paragraph(text: str, indent: str = "") -> str:
-    return textwrap.fill(
-        printable(text), WIDTH, subsequent_indent=indent, break_on_hyphens=False, break_long_words=False
-    )
 
 
 def markdown(text: str) -> str:

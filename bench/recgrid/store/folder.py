@@ -3,19 +3,22 @@
 import itertools
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
+from recgrid.catalogue.folder import digest
 from recgrid.errors import RecgridError
 from recgrid.store.atomic import PARTIAL, explained, write
+from recgrid.store.migration import FORMAT, upgraded_run
 from recgrid.terminal import say
 
-FORMAT = 1
 OUTPUTS = ("summary.md", "summary.csv", "folds.csv", "segments.csv", "trials.csv", "report.html", "charts", "cells")
+RUN, RUN_COPY, IDS = "run.json", "cells/run.json", "cells/ids.json"
 _REQUIRED = {"data", "protocol", "folds", "files", "command"}
 
 
@@ -28,15 +31,32 @@ class Store:
         self.path, self.run = path, run
         """`run` is the content of run.json."""
 
-    def cell(self, row: str, fold: int, trial: int | None = None) -> Path:
-        name = f"fold-{fold + 1}" if trial is None else f"trials/fold-{fold + 1}-trial-{trial + 1}"
-        return self.path / "cells" / row / f"{name}.npz"
+    @cached_property
+    def experiment(self) -> str:
+        """What each new cell carries, to show that it belongs here."""
+        return digest([self.run["data"]["fingerprint"], sorted(self.run["protocol"].items())])
+
+    @property
+    def experiments(self) -> set[str | None]:
+        return {self.experiment, self.run.get("format_1_fingerprint")}
 
     def rows(self) -> list[str]:
         return sorted({file.parent.name for file in self.path.glob("cells/*/fold-*.npz")})
 
     def save_run(self) -> None:
-        write(self.path / "run.json", json.dumps(self.run, indent=2, ensure_ascii=False) + "\n")
+        text = json.dumps(self.run, indent=2, ensure_ascii=False) + "\n"
+        write(self.path / RUN, text)
+        write(self.path / RUN_COPY, text)
+
+    def ids_are_intact(self) -> bool:
+        file = self.path / IDS
+        return file.is_file() and self.run["ids"] in (None, digest(file.read_bytes()))
+
+    def save_ids(self, content: bytes) -> None:
+        if not self.ids_are_intact():
+            if self.rows():
+                say(f"{self.path / IDS} was missing or damaged; writing it again")
+            write(self.path / IDS, content)
 
     def publish(self, files: dict[str, str | bytes]) -> None:
         """Write files, none of them over a file that recgrid did not write."""
@@ -56,22 +76,20 @@ class Store:
 
 
 @contextmanager
-def open_for_run(out: Path | None, dataset: str, split: str, run: dict[str, Any]) -> Iterator[Store]:
+def open_for_run(out: Path | None, run: dict[str, Any], format_1_fingerprint: Callable[[], str]) -> Iterator[Store]:
     """The folder for this data and protocol: `out`, or the first default path that matches or is free."""
-    base = Path("results", re.sub(r"[^\w.-]+", "-", dataset.removesuffix(" (synthetic)")).strip(".-") or "data")
-    defaults = (base / (split if number == 1 else f"{split}-{number}") for number in itertools.count(1))
-    for path in [Path(out).expanduser()] if out else defaults:
+    for path in [Path(out).expanduser()] if out else _default_paths(run):
         with ExitStack() as held:
             try:
-                _matching(path, run)  # before waiting for a lock on somebody else's folder
+                _matching(path, run, format_1_fingerprint)  # before waiting for a lock on somebody else's folder
                 held.enter_context(_locked(path))
-                store = Store(path, {"format": FORMAT, "files": []} | _matching(path, run) | run)
+                stored = _matching(path, run, format_1_fingerprint)
             except Unusable:
                 if out:
                     raise
                 continue
-            store.save_run()
-            yield store
+            shared = list(dict.fromkeys([*stored.get("shared", []), *run["metrics"]]))
+            yield _opened(path, {"format": FORMAT, "files": []} | stored | run | {"shared": shared})
             return
 
 
@@ -80,23 +98,43 @@ def open_existing(path: Path) -> Iterator[Store]:
     if not read_run(path):
         raise RecgridError(f"{path} is not a results folder: it has no run.json")
     with _locked(path):
-        yield Store(path, read_run(path))
+        yield _opened(path, read_run(path))
 
 
 def read_run(path: Path) -> dict[str, Any]:
-    """The folder's run.json; empty if it has none."""
-    if not (path / "run.json").is_file():
-        return {}
-    with suppress(ValueError, KeyError, TypeError):
-        run: dict[str, Any] = json.loads((path / "run.json").read_bytes())
+    """The folder's run.json, or else its copy; empty if it has none."""
+    run = _parsed(path / RUN) or _parsed(path / RUN_COPY)
+    if not run and (path / RUN).exists():
+        raise Unusable(f"{path / RUN} is damaged or is not recgrid's; restore it, or use another folder")
+    return run
+
+
+def _parsed(file: Path) -> dict[str, Any]:
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        run = json.loads(file.read_bytes())
         if run["format"] > FORMAT:
-            raise Unusable(f"{path} has results format {run['format']} and this recgrid reads {FORMAT}; upgrade it")
+            raise Unusable(f"{file} has results format {run['format']} and this recgrid reads {FORMAT}; upgrade it")
         if run.keys() >= _REQUIRED:
-            return run
-    raise Unusable(f"{path / 'run.json'} is damaged or is not recgrid's; restore it, or use another folder")
+            return upgraded_run(run)
+    return {}
 
 
-def _matching(path: Path, run: dict[str, Any]) -> dict[str, Any]:
+def _opened(path: Path, run: dict[str, Any]) -> Store:
+    if (path / RUN_COPY).exists() and not _parsed(path / RUN):
+        say(f"{path / RUN} was missing or damaged; restoring it from its copy")
+    store = Store(path, run)
+    store.save_run()
+    return store
+
+
+def _default_paths(run: dict[str, Any]) -> Iterator[Path]:
+    name = re.sub(r"[^\w.-]+", "-", run["data"]["name"].removesuffix(" (synthetic)")).strip(".-") or "data"
+    split = run["protocol"]["split"].partition(":")[0]
+    yield Path("results", name, split)
+    yield from (Path("results", name, f"{split}-{number}") for number in itertools.count(2))
+
+
+def _matching(path: Path, run: dict[str, Any], format_1_fingerprint: Callable[[], str]) -> dict[str, Any]:
     if not (stored := read_run(path)):
         _refuse_foreign(path, OUTPUTS)
         return {}
@@ -105,11 +143,13 @@ def _matching(path: Path, run: dict[str, Any]) -> dict[str, Any]:
         for name, value in run["protocol"].items()
         if stored["protocol"].get(name) != value
     ]
-    if not differences and stored["data"]["fingerprint"] != run["data"]["fingerprint"]:
-        differences = [f"other data or features: {stored['data']['name']}, {stored['data']['summary']}"]
-    if differences:
-        raise Unusable(f"{path} holds another experiment ({'; '.join(differences)}); give another --out")
-    return stored
+    if not differences:
+        theirs = stored["data"]["fingerprint"]
+        ours = format_1_fingerprint() if theirs == stored.get("format_1_fingerprint") else run["data"]["fingerprint"]
+        if theirs == ours:
+            return stored
+        differences = [f"other data, features or folds: {stored['data']['name']}, {stored['data']['summary']}"]
+    raise Unusable(f"{path} holds another experiment ({'; '.join(differences)}); give another --out")
 
 
 def _refuse_foreign(path: Path, names: Iterable[str]) -> None:

@@ -10,8 +10,9 @@ import numpy as np
 from recgrid.api import build, run_grid
 from recgrid.options import Options
 from recgrid.report.summary import Summary
-from recgrid.report.tables import Table, figure, markdown, paragraph
+from recgrid.report.tables import TextTable, figure, markdown
 from recgrid.store.folder import open_existing
+from recgrid.terminal import paragraph, show
 
 Folds = dict[str, list[float]]
 
@@ -28,7 +29,7 @@ def reproduce_study(name: str, overrides: dict[str, Any]) -> int:
     summary = results.report.summary
     claims = [[claim["text"], *judge(claim, _folds(summary, claim["metric"]))] for claim in study["claims"]]
     tables = [
-        Table("Claims", ["claim", "verdict", "measured"], claims, text_columns=3),
+        TextTable("Claims", ["claim", "verdict", "measured"], claims, text_columns=3),
         *(_beside(metric, published, _folds(summary, metric)) for metric, published in study["published"].items()),
     ]
     sentences = [*results.report.protocol[:2], *study["remarks"], *results.report.notes]
@@ -37,7 +38,7 @@ def reproduce_study(name: str, overrides: dict[str, Any]) -> int:
         store.publish({"reproduction.md": "\n\n".join(page) + "\n"})
     brief = [table.without(name for name in table.header if name.startswith("fold")).terminal() for table in tables[1:]]
     verdicts = "\n".join(paragraph(f"{verdict}: {claim} ({evidence})", "  ") for claim, verdict, evidence in claims)
-    print(study["title"], *map(paragraph, sentences), *brief, verdicts, sep="\n\n")
+    show("\n\n".join([study["title"], *map(paragraph, sentences), *brief, verdicts]))
     return int(bool(results.failed))
 
 
@@ -47,14 +48,14 @@ def judge(claim: dict[str, Any], folds: Folds) -> tuple[str, str]:
     means = {row: float(np.mean(own)) for row, own in folds.items() if any(fnmatchcase(row, each) for each in patterns)}
     subject = claim.get("lowest") or claim.get("highest")
     if not all(any(fnmatchcase(row, each) for row in means) for each in [*patterns, subject or "*"]):
-        return "not tested", "a row that it needs has no figures"
+        return "not tested", "a model that it needs has no figures"
     if subject:
         word = "lowest" if "lowest" in claim else "highest"
         found = sorted(means, key=lambda row: means[row])[0 if word == "lowest" else -1]
         holds = found == subject
-        evidence = f"{word} {metric}: {found}, {means[found]:.4f}" + f"; {subject} has {means[subject]:.4f}" * (
-            not holds
-        )
+        evidence = f"{word} {metric}: {found}, {means[found]:.4f}"
+        if not holds:
+            evidence += f"; {subject} has {means[subject]:.4f}"
     elif "near" in claim:
         holds = all(abs(mean - claim["near"]) <= claim["within"] for mean in means.values())
         evidence = f"{metric}: " + ", ".join(f"{row} {mean:.4f}" for row, mean in means.items())
@@ -67,17 +68,17 @@ def judge(claim: dict[str, Any], folds: Folds) -> tuple[str, str]:
 def _folds(summary: Summary, metric: str) -> Folds:
     parts = ("fit_s", "score_s") if metric == "seconds" else (metric,)
     return {
-        line.label: [sum(fold.values[part] for part in parts) for fold in line.folds.values()]
+        line.label: np.sum([line.by_fold(part) for part in parts], axis=0).tolist()
         for line in summary.ranked(parts[0])
         if line.status == "ok"
     }
 
 
-def _beside(metric: str, published: dict[str, float], folds: Folds) -> Table:
+def _beside(metric: str, published: dict[str, float], folds: Folds) -> TextTable:
     digits = 2 if metric == "seconds" else 4
     rows = [
         [row, str(published.get(row, "")), *(figure(value, digits) for value in (float(np.mean(own)), *own))]
         for row, own in folds.items()
     ]
     count = max(map(len, folds.values()), default=0)
-    return Table(metric, ["adapter", "published", "measured", *(f"fold {n + 1}" for n in range(count))], rows)
+    return TextTable(metric, ["adapter", "published", "measured", *(f"fold {n + 1}" for n in range(count))], rows)

@@ -1,0 +1,119 @@
+"""What a cell gives back."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from recgrid.cell.metrics import sign
+from recgrid.contract.arrays import Array
+
+Status: TypeAlias = Literal["ok", "skipped", "failed", "timeout"]
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A metric on validation data after each epoch."""
+
+    metric: str
+    values: list[float]
+
+    @property
+    def best_epoch(self) -> int:
+        """From 1; the earliest of equals."""
+        return int(np.nan_to_num(sign(self.metric) * np.array(self.values), nan=-np.inf).argmax()) + 1
+
+
+@dataclass(frozen=True)
+class Trial:
+    values: dict[str, Any]
+    status: Status
+    note: str
+    seconds: float
+    score: float | None
+    """On validation data; None if it gave none."""
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """One fold's search. The first trial has the defaults."""
+
+    aim: str
+    trials: list[Trial]
+
+    @property
+    def best(self) -> Trial | None:
+        scored = [trial for trial in self.trials if trial.score is not None]
+        return max(scored, key=self._merit, default=None)
+
+    def chose(self, trial: Trial) -> bool:
+        return self.best is not None and trial.values == self.best.values
+
+    @property
+    def gain(self) -> float:
+        """Of the best trial over the first that gave a score."""
+        merits = [self._merit(trial) for trial in self.trials if trial.score is not None]
+        return max(merits) - merits[0]
+
+    @property
+    def timeouts(self) -> int:
+        return sum(trial.status == "timeout" for trial in self.trials)
+
+    def _merit(self, trial: Trial) -> float:
+        assert trial.score is not None
+        return sign(self.aim) * trial.score
+
+
+@dataclass(frozen=True)
+class Code:
+    """What computed a result. Each group maps names to versions or to digests of content."""
+
+    harness: dict[str, str] = field(default_factory=dict)
+    files: dict[str, str] = field(default_factory=dict)
+    """In the adapter's plug-in folder."""
+    modules: dict[str, str] = field(default_factory=dict)
+    """Other code that is no installed release, by its path below one of `roots`."""
+    libraries: dict[str, str] = field(default_factory=dict)
+    classes: dict[str, str] = field(default_factory=dict)
+    """An adapter that came from Python, as `module:name`."""
+    inputs: dict[str, str] = field(default_factory=dict)
+    """The files that its parameters name."""
+    roots: list[str] = field(default_factory=list)
+
+    def agrees(self, other: "Code") -> bool:
+        """Nothing that both used differs."""
+        groups = (name for name in vars(self) if name != "roots")
+        pairs = ((getattr(self, name), getattr(other, name)) for name in groups)
+        return all(theirs.get(name, mark) == mark for own, theirs in pairs for name, mark in own.items())
+
+
+@dataclass
+class Result:
+    status: Status
+    note: str = ""
+    values: dict[str, float] = field(default_factory=dict)
+    """The metrics, the costs and the diagnostics."""
+    segments: dict[str, dict[str, float]] = field(default_factory=dict)
+    blind: bool = False
+    """Nobody had a history, and without one the model scored all items alike."""
+    curve: Curve | None = None
+    tuning: Tuning | None = None
+    code: Code = field(default_factory=Code)
+    machine: str = ""
+    users: Array = field(default_factory=lambda: np.empty(0, np.int32))
+    """Each query's user; the arrays below follow this order."""
+    per_query: dict[str, Array] = field(default_factory=dict)
+    """For each accuracy metric, NaN where the query does not count. Errors are sums, over `pairs` targets."""
+    lists: Array = field(default_factory=lambda: np.empty((0, 0), np.int32))
+    log: str = ""
+
+    @property
+    def seconds(self) -> float:
+        return self.values.get("fit_s", 0) + self.values.get("score_s", 0)
+
+
+def terms(metric: str, per_query: dict[str, Array]) -> tuple[Array, Array]:
+    """Each query's sum and count towards a metric."""
+    counted = ~np.isnan(per_query[metric])
+    sums = np.where(counted, per_query[metric], 0)
+    return sums, counted if "@" in metric else per_query["pairs"]

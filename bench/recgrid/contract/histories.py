@@ -1,0 +1,61 @@
+"""What people did, in order."""
+
+from abc import ABC, abstractmethod
+
+from scipy.sparse import csr_array
+
+from recgrid.contract.arrays import Array
+
+
+class Histories(ABC):
+    """Some people's events, oldest first, repeats kept. Each part is read-only, and is built when first read."""
+
+    users: Array
+    """Each person's position in `train.user_ids`, or -1. Training may hold all of their history, some or none."""
+
+    @property
+    @abstractmethod
+    def indptr(self) -> Array:
+        """Person p's events are the entries `indptr[p]:indptr[p + 1]` of `items`, `times`, `visits` and `liked`."""
+
+    @property
+    @abstractmethod
+    def items(self) -> Array:
+        """Positions in `train.item_ids`."""
+
+    @property
+    @abstractmethod
+    def times(self) -> Array | None:
+        """Seconds, where the data has times."""
+
+    @property
+    @abstractmethod
+    def visits(self) -> Array:
+        """Each event's visit, from 0 for each person. Events at one time, or in one basket, share a visit."""
+
+    @property
+    @abstractmethod
+    def liked(self) -> Array:
+        """Which events are likes: all or, under `--relevant R`, those of items last rated at least R."""
+
+    @property
+    @abstractmethod
+    def matrix(self) -> csr_array:
+        """people x items, a one for each like, as `train.matrix`."""
+
+    @property
+    @abstractmethod
+    def ratings(self) -> csr_array:
+        """people x items, as `train.ratings`."""
+
+    @property
+    @abstractmethod
+    def counts(self) -> csr_array | None:
+        """people x items, as `train.counts`."""
+
+    def __len__(self) -> int:
+        return len(self.users)
+
+    @abstractmethod
+    def take(self, people: Array | slice) -> "Histories":
+        """The histories at these positions."""

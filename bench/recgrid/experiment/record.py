@@ -1,0 +1,90 @@
+"""What a results folder keeps of a plan."""
+
+import hashlib
+import json
+import platform
+from dataclasses import fields
+from functools import cached_property
+from typing import Any
+
+from recgrid import machine
+from recgrid.catalogue.folder import digest
+from recgrid.contract.features import Features
+from recgrid.data.fold import HELD
+from recgrid.data.ordered_splits import date
+from recgrid.experiment.plan import Plan
+from recgrid.options import DataOptions, arguments
+from recgrid.store import migration
+from recgrid.terminal import command_line
+from recgrid.version import VERSION
+
+INCIDENTAL = ("jobs", "scheduler", "force", "debug", "out", "charts")
+"""Options that change no figure, and so stay out of the command that repeats a run."""
+
+
+class Record:
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+
+    @cached_property
+    def ids(self) -> bytes:
+        """The content of ids.json."""
+        data = self.plan.data
+        return json.dumps({"users": data.user_ids.tolist(), "items": data.item_ids.tolist()}).encode()
+
+    @cached_property
+    def run(self) -> dict[str, Any]:
+        """What run.json says of this command."""
+        plan, options, data = self.plan, self.plan.options, self.plan.data
+        repeatable = [each.name for each in fields(options) if each.name not in INCIDENTAL]
+        return {
+            "data": {
+                "name": data.name,
+                "fingerprint": self._fingerprint(),
+                "summary": data.summary(),
+                "notes": data.notes,
+            },
+            "protocol": plan.protocol.record,
+            "defaults": plan.defaults,
+            "folds": plan.counts,
+            "periods": self._periods(),
+            "ids": digest(self.ids),
+            "metrics": plan.metrics,
+            "versions": {"recgrid": VERSION, "python": platform.python_version()},
+            "machine": machine.description(),
+            "command": command_line(["recgrid", *arguments(options, repeatable)]),
+            "data_arguments": arguments(options, [each.name for each in fields(DataOptions)]),
+        }
+
+    def format_1_fingerprint(self) -> str:
+        return migration.format_1_fingerprint(self.plan.folds, self._described)
+
+    def _fingerprint(self) -> str:
+        """Of all that cells see: the events, their roles, the ids and the features."""
+        hashed = hashlib.sha256(self._described)
+        for name, column in self.plan.folds[0].events.columns.items():
+            hashed.update(name.encode())
+            hashed.update(column.data)
+        for fold in self.plan.folds:
+            hashed.update(fold.roles.data)
+        return hashed.hexdigest()[:32]
+
+    @cached_property
+    def _described(self) -> bytes:
+        data = self.plan.data
+        features = map(_listed, (data.user_features, data.item_features))
+        return ascii([data.user_ids.tolist(), data.item_ids.tolist(), *features]).encode()
+
+    def _periods(self) -> list[list[str]]:
+        """The first and last held-out time of each fold, where the split goes by the clock."""
+        times = self.plan.folds[0].events.times
+        if times is None or not self.plan.protocol.split.dated:
+            return []
+        held = (times[fold.roles == HELD] for fold in self.plan.folds)
+        return [[date(own.min()), date(own.max())] for own in held]
+
+
+def _listed(features: Features) -> list[Any]:
+    groups = (features.categories, features.tags, features.numbers, features.texts)
+    titles = None if features.titles is None else features.titles.tolist()
+    return [titles, *({name: column.tolist() for name, column in group.items()} for group in groups)]

@@ -1,0 +1,129 @@
+"""One row's stored cells, added up."""
+
+import math
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from recgrid.catalogue.staleness import Staleness
+from recgrid.cell import metrics as m
+from recgrid.cell.result import Curve, Result
+from recgrid.data.split import Split
+from recgrid.report.statistics import Estimate, estimate
+from recgrid.store.cells import Cell
+from recgrid.store.shelf import Shelf, Slot
+from recgrid.terminal import printable
+
+
+@dataclass(eq=False)
+class Line:
+    """One row over all its folds and runs."""
+
+    folder: str
+    record: dict[str, Any]
+    label: str
+    status: str = "ok"
+    notes: list[str] = field(default_factory=list)
+    cells: dict[Slot, Result] = field(default_factory=dict)
+    commands: list[str] = field(default_factory=list)
+    mean: dict[str, float] = field(default_factory=dict)
+    sd: dict[str, float] = field(default_factory=dict)
+    """Over folds."""
+    estimates: dict[str, Estimate] = field(default_factory=dict)
+
+    @property
+    def note(self) -> str:
+        return printable("; ".join(self.notes))
+
+    @property
+    def marked_label(self) -> str:
+        return f"{self.label} (stale)" if self.status == "stale" else self.label
+
+    @property
+    def runs(self) -> int:
+        return len({slot.run for slot in self.cells})
+
+    @property
+    def seconds(self) -> float:
+        return self.mean["fit_s"] + self.mean["score_s"]
+
+    @property
+    def blind(self) -> bool:
+        return bool(self.mean) and all(result.blind for result in self.cells.values())
+
+    @property
+    def curves(self) -> list[Curve]:
+        return [result.curve for result in self.cells.values() if result.curve]
+
+    @property
+    def competes(self) -> bool:
+        return self.status == "ok" and not self.blind
+
+    def by_fold(self, name: str) -> list[float]:
+        """Each fold's mean over the runs."""
+        figures = np.array([result.values[name] for result in self.cells.values()])
+        means: list[float] = figures.reshape(-1, self.runs).mean(axis=1).tolist()
+        return means
+
+    @property
+    def segments(self) -> list[str]:
+        return list(self.cells[Slot(0)].segments)
+
+    def segment(self, name: str, figure: str) -> float:
+        """The mean over the cells that have it."""
+        values = [result.segments[name].get(figure, math.nan) for result in self.cells.values()]
+        return m.mean(np.array([value for value in values if not math.isnan(value)]))
+
+
+def read_line(shelf: Shelf, record: dict[str, Any] | None, split: Split, stale: Staleness) -> Line:
+    """`record` is the row's own, if it is one of this command's."""
+    runs = shelf.whole_runs
+    cells = {slot: shelf.shown[slot] for slot in sorted(shelf.slots(runs))} or shelf.shown | shelf.pending
+    record = next((cell.row for cell in cells.values()), record or {})
+    line = Line(shelf.path.name, record, record.get("label", shelf.path.name))
+    line.cells = {slot: cell.result for slot, cell in cells.items()}
+    line.commands = [cell.command for cell in cells.values()]
+    if runs:
+        _add_figures(line, split)
+        if any(stale(record, cell.result.code) for cell in cells.values()):
+            line.status = "stale"
+            line.notes.append("its code or libraries have changed since; run it again")
+        if setback := _setback(shelf.shown | shelf.pending):
+            line.notes.append(f"keeps its earlier figures, as the latest attempt ended in {': '.join(setback)}")
+    elif setback := _setback(cells):
+        line.status, line.notes = setback[0], [setback[1]]
+    else:
+        line.status, line.notes = "incomplete", [f"{_what_is_missing(shelf, cells)}; run it again to finish"]
+    line.cells = {slot: replace(result, per_query={}) for slot, result in line.cells.items()}
+    return line
+
+
+def _setback(cells: dict[Slot, Cell]) -> tuple[str, str] | None:
+    """The worst status among the cells, and its note; None if all finished."""
+    unfinished = [(slot, cell.result) for slot, cell in cells.items() if not cell.ok]
+    if not unfinished:
+        return None
+    slot, result = min(unfinished, key=lambda pair: ("failed", "timeout", "skipped").index(pair[1].status))
+    return result.status, result.note if len(unfinished) == len(cells) else f"{slot}: {result.note}"
+
+
+def _what_is_missing(shelf: Shelf, cells: dict[Slot, Cell]) -> str:
+    stored = sum(slot in cells for slot in shelf.slots(1))
+    if shelf.damage:
+        return "; ".join(shelf.damage)
+    return (
+        f"{stored} of {shelf.folds} folds are stored" if stored < shelf.folds else "some folds are from an earlier run"
+    )
+
+
+def _add_figures(line: Line, split: Split) -> None:
+    results = list(line.cells.values())
+    by_run = [results[run :: line.runs] for run in range(line.runs)]
+    for name in results[0].values:
+        if all(name in result.values for result in results):
+            folds = np.array(line.by_fold(name))
+            line.mean[name] = float(folds.mean())
+            line.sd[name] = float(folds.std(ddof=1)) if len(folds) > 1 else math.nan
+            if m.is_accuracy(name):
+                line.estimates[name] = estimate(name, by_run, split)
