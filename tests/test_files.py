@@ -201,8 +201,7 @@ def test_what_was_understood_is_said_and_reported(cli):
         "user=Customer ID, item=SKU, count=Quantity",
         "dropped 1 rows with no user",
         "1 rows with a negative count",
-        "9 users, 7 items, 40 interactions",
-        "1 repeated rows merged",
+        "9 users, 8 items, 40 interactions",
     ):
         assert fact in outcome.err and fact in report
     assert outcome.code == 0 and "skipped: needs ratings" in outcome.out

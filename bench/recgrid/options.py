@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 
 from cyclopts import Group
 from cyclopts import Parameter as Flag
@@ -26,9 +26,12 @@ MOST = {"seed": 2**31 - 2, "top": 10**6, "jobs": 1024, "threads": 1024, "tune": 
 @dataclass(frozen=True, kw_only=True)
 class DataOptions:
     dataset: Annotated[TextOrObject, Flag(group=DATA, metavar="NAME|PATH")]
-    """ml-100k, ml-1m, ml-latest-small, ml-10m, ml-20m, ml-25m, ml-32m, demo (synthetic), or a file, folder or zip."""
+    """A file, folder or zip; demo (synthetic); or ml-100k, ml-1m, ml-latest-small, ml-10m, ml-20m, ml-25m, ml-32m,
+    ml-1m-seq, beauty, sports, gowalla, tafeng or complete-journey."""
     columns: Annotated[str | None, Flag(group=DATA, metavar="ROLES")] = None
     """The columns to read, by name or position: user=CustomerID,item=2. Roles: user, item, rating, count, time."""
+    layout: Annotated[Literal["lists"] | None, Flag(group=DATA)] = None
+    """For files with no row for each event. lists: a user, then that user's items in order, on each line."""
     ordered: Annotated[bool, Flag(group=DATA, show_default=False)] = False
     """The file's order is the order of each user's events, and breaks ties of time."""
     items: Annotated[TextOrObject | None, FILE, Flag(group=DATA)] = None

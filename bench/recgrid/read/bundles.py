@@ -10,7 +10,7 @@ from recgrid.errors import RecgridError
 from recgrid.read import files
 from recgrid.read.files import File
 from recgrid.read.formats import read_table
-from recgrid.read.table import Table
+from recgrid.read.table import Table, text_column
 from recgrid.read.values import strings
 
 GENRES = [
@@ -61,6 +61,17 @@ def find_bundle(path: Path) -> Bundle:
     return Bundle(files.only_file(path))
 
 
+def ml_100k_from_recbole(atomic: dict[str, bytes]) -> dict[str, bytes]:
+    """ml-100k's own files, rebuilt from RecBole's copy."""
+    ratings, users, items = (atomic[f"ml-100k.{part}"].partition(b"\n")[2] for part in ("inter", "user", "item"))
+    films = []
+    for line in items.decode().splitlines():
+        film, title, year, genres = line.split("\t")
+        flags = ["1" if genre in genres.split() else "0" for genre in GENRES]
+        films.append("|".join([film, f"{title} ({year})" if film != "267" else "unknown", "", "", "", *flags]) + "\n")
+    return {"u.data": ratings, "u.user": users.replace(b"\t", b"|"), "u.item": "".join(films).encode()}
+
+
 def read_side_table(file: File, encoding: str | None) -> Table:
     """A features file, with names for the columns where it is one of MovieLens's headerless ones."""
     if file.name in _HEADERLESS:
@@ -77,20 +88,16 @@ def read_side_table(file: File, encoding: str | None) -> Table:
 Columns = Mapping[str, pa.ChunkedArray]
 
 
-def _column(values: list[str]) -> pa.ChunkedArray:
-    return pa.chunked_array([values], pa.string())
-
-
 def _films_100k(columns: list[pa.ChunkedArray]) -> Columns:
     flags = zip(*map(strings, columns[5:]), strict=True)
     genres = ["|".join(name for name, flag in zip(GENRES, film, strict=True) if flag == "1") for film in flags]
-    return {"id": columns[0], "title": columns[1], "genres": _column(genres)}
+    return {"id": columns[0], "title": columns[1], "genres": text_column(genres)}
 
 
 def _people(*names: str) -> Callable[[list[pa.ChunkedArray]], Columns]:
     def name_columns(columns: list[pa.ChunkedArray]) -> Columns:
         regions = [code[0] if code[:1].isdigit() else "" for code in strings(columns[-1])]
-        return dict(zip(names, columns, strict=False)) | {"region": _column(regions)}
+        return dict(zip(names, columns, strict=False)) | {"region": text_column(regions)}
 
     return name_columns
 

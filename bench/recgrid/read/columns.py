@@ -61,6 +61,8 @@ def assign_roles(table: Table, wanted: Mapping[str, str]) -> dict[str, int]:
         if len(set(roles.values())) < len(roles):
             raise RecgridError("--columns gives one column two roles; give each role its own")
         return roles
+    if table.roles is not None:
+        return dict(table.roles)
     if table.names is None:
         if len(table.columns) > len(BY_POSITION):
             raise RecgridError(

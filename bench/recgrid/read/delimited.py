@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from recgrid.errors import RecgridError
-from recgrid.read.layout import SEPARATORS, STAND_IN, Layout, find_layout, records
+from recgrid.read.dialect import SEPARATORS, STAND_IN, Layout, find_layout, records
 from recgrid.read.table import Table
 
 MAX_LINE = 10**6

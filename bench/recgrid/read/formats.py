@@ -15,6 +15,7 @@ from recgrid.errors import RecgridError, describe
 from recgrid.read import files
 from recgrid.read.delimited import as_utf8, read_delimited
 from recgrid.read.files import File
+from recgrid.read.layouts import from_sparse
 from recgrid.read.table import Table
 
 
@@ -22,6 +23,8 @@ def read_table(file: File, encoding: str | None, named: Collection[str] = (), se
     kind = files.kind(file)
     if kind in (".parquet", ".pq"):
         return _parquet(files.read_bytes(file), file.name)
+    if kind == ".npz":
+        return _npz(files.read_bytes(file), file.name)
     if kind in (".xlsx", ".xlsm", ".xls", ".ods"):
         return _workbook(files.read_bytes(file), file.name, named)
     text, used = as_utf8(files.read_bytes(file), file.name, encoding)
@@ -31,6 +34,8 @@ def read_table(file: File, encoding: str | None, named: Collection[str] = (), se
 
 
 def from_frame(frame: Any) -> Table:
+    if not hasattr(frame, "iloc") or not hasattr(frame, "columns"):
+        raise RecgridError(f"data must be a name, a path or a pandas DataFrame, not {type(frame).__name__}")
     if any(frame.index.names):
         frame = frame.reset_index(drop=all(name in frame.columns for name in frame.index.names))
     columns = [_from_series(frame.iloc[:, place]) for place in range(frame.shape[1])]
@@ -56,6 +61,16 @@ def _parquet(content: bytes, source: str) -> Table:
     except (pa.ArrowException, OSError) as error:
         raise RecgridError(f"cannot read {source} as Parquet: {describe(error)}") from None
     return Table(source, list(table.columns), list(table.column_names), "Parquet")
+
+
+def _npz(content: bytes, source: str) -> Table:
+    from scipy.sparse import load_npz
+
+    try:
+        files.check_size(source, sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist()))
+        return from_sparse(load_npz(io.BytesIO(content)), source)
+    except (ValueError, KeyError, OSError, zipfile.BadZipFile) as error:
+        raise RecgridError(f"cannot read {source} as a file of scipy.sparse.save_npz: {describe(error)}") from None
 
 
 def _workbook(content: bytes, source: str, named: Collection[str]) -> Table:

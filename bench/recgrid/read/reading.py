@@ -1,7 +1,7 @@
 """From a table to interactions."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -20,8 +20,18 @@ from recgrid.read.table import BadValue, Table
 LOOKS_LIKE_TIME = 1e7
 
 
-def read_interactions(name: str, table: Table, wanted: Mapping[str, str]) -> Dataset:
-    """A data set without side features. It empties the table, to make room for sorting."""
+@dataclass(frozen=True)
+class Reading:
+    """A data set, and the columns that its events came from."""
+
+    data: Dataset
+    source: str = ""
+    names: list[str] | None = None
+    roles: Mapping[str, int] = field(default_factory=dict)
+
+
+def read_events(name: str, table: Table, wanted: Mapping[str, str]) -> Reading:
+    """It empties the table, to make room for sorting."""
     if not len(table) or len(table.columns) < 2:
         raise RecgridError(f"{table.source} has no rows with a user and an item")
     roles = assign_roles(table, wanted)
@@ -33,18 +43,17 @@ def read_interactions(name: str, table: Table, wanted: Mapping[str, str]) -> Dat
     if not keep.any():
         raise RecgridError(f"{table.source} has no rows with a user and an item")
     if not keep.all():
-        table, users, items = _filtered(table, keep), users[keep], items[keep]
+        table, users, items = table.keeping(keep), users[keep], items[keep]
 
     numbers = (partial(_numbers, table, roles, role, bool(wanted)) for role in ("rating", "count"))
     (times, no_times), ratings, counts = together(partial(_times, table, roles), *numbers)
     if "time" in roles and times is None:
         notes.append(f"times are not used, as {no_times}")
-    rows = Events(users, items, ratings, counts, times)
+    rows = Events(users, items, ratings, counts, times, table.order)
     if counts is not None and (returns := counts < 0).any():
         if returns.all():
             raise RecgridError(f"{table.source}: every count is negative; leave that column out with --columns")
-        rows = rows.take(~returns)
-        notes.append(f"dropped {returns.sum():,} rows with a negative count (returns)")
+        notes.append(f"{returns.sum():,} rows with a negative count are returns, which subtract")
 
     table.columns.clear()
     pa.default_memory_pool().release_unused()
@@ -52,10 +61,11 @@ def read_interactions(name: str, table: Table, wanted: Mapping[str, str]) -> Dat
         partial(_canonical, rows.users, user_ids), partial(_canonical, rows.items, item_ids)
     )
     rows = replace(rows, users=users, items=items).sorted()
-    if "time" in roles and times is None and _rated_twice(rows):
+    if "time" in roles and times is None and rows.order is None and _rated_twice(rows):
         raise RecgridError(f"times must say which of two ratings of one pair is the latest, but {no_times}")
     nothing = Features(len(user_ids)), Features(len(item_ids))
-    return Dataset(name, rows, user_ids, item_ids, *nothing, notes=tuple(notes), no_times=no_times)
+    data = Dataset(name, rows, user_ids, item_ids, *nothing, notes=tuple(notes), no_times=no_times)
+    return Reading(data, table.source, table.names, roles)
 
 
 def _rows_with_ids(
@@ -120,11 +130,6 @@ def _empty_rows(table: Table, among: Array) -> int:
         return 0
     texts = [column for column in table.columns if not pa.types.is_nested(column.type)]
     return int(np.all([values.strings(column.filter(among)) == "" for column in texts], axis=0).sum())
-
-
-def _filtered(table: Table, keep: Array) -> Table:
-    columns = [column.filter(keep) for column in table.columns]
-    return replace(table, columns=columns, place=lambda row: table.place(int(np.flatnonzero(keep)[row])))
 
 
 def _canonical(codes: Array, texts: Array) -> tuple[Array, Array]:

@@ -10,6 +10,8 @@ from recgrid.contract.features import Features
 from recgrid.errors import RecgridError
 from recgrid.read import values
 from recgrid.read.columns import USUAL, plain
+from recgrid.read.leaks import event_columns, shared_roles
+from recgrid.read.reading import Reading
 from recgrid.read.table import BadValue, Table
 
 TITLES = ("title", "name", "movietitle", "itemname", "productname", "booktitle", "gametitle")
@@ -28,23 +30,29 @@ class Side:
     note: str
 
 
-def read_side(table: Table, role: Literal["user", "item"], known: Array) -> Side:
-    """`known` holds the data set's ids, which settle a doubt about the id column."""
+def read_side(table: Table, role: Literal["user", "item"], events: Reading) -> Side:
+    known = events.data.user_ids if role == "user" else events.data.item_ids
     if not len(table):
         raise RecgridError(f"{table.source} has no rows")
     columns = [_strings(table, place) for place in range(len(table.columns))]
     names = [table.title(place).partition(":")[0] for place in range(len(columns))]
-    key = _id_column(names, columns, role, known)
+    shared = shared_roles(table, events)
+    key = shared[role] if shared.keys() >= {"user", "item"} else _id_column(names, columns, role, known)
+    of_events = event_columns(table, columns, key, role, events)
     title = _title_column(table, columns, key)
+    if title in of_events:
+        title = None
     lines: dict[str, list[int]] = {}
     for line, each in enumerate(columns[key]):
         if each:
             lines.setdefault(each, []).append(line)
-    first = [own[0] for own in lines.values()]
+
+    def firsts(column: Array) -> Array:
+        return np.array([next(filter(None, column[own]), "") for own in lines.values()], object)
 
     groups: dict[str, dict[str, Array]] = {"categories": {}, "tags": {}, "numbers": {}, "texts": {}}
     for place, (name, column) in enumerate(zip(names, columns, strict=True)):
-        if place in (key, title) or not any(column) or (table.names and not table.names[place]):
+        if place in (key, title, *of_events) or not any(column) or (table.names and not table.names[place]):
             continue
         if table.names and table.names[place].endswith(":token_seq"):
             column = np.array([entry.replace(" ", "|") for entry in column], object)
@@ -53,13 +61,15 @@ def read_side(table: Table, role: Literal["user", "item"], known: Array) -> Side
             united = ({tag.strip() for line in own for tag in column[line].split("|")} for own in lines.values())
             groups[kind][name] = np.array(["|".join(sorted(tags - {""})) for tags in united], object)
         else:
-            groups[kind][name] = _numbers(column[first]) if kind == "numbers" else column[first]
+            groups[kind][name] = _numbers(firsts(column)) if kind == "numbers" else firsts(column)
 
     roles = {"id": [names[key]], "title": [] if title is None else [names[title]], **groups}
     note = f"{table.source}: {table.form}; " + "; ".join(f"{k}={', '.join(v)}" for k, v in roles.items() if v)
+    if of_events:
+        note += f"; not read, as they describe events: {', '.join(names[place] for place in sorted(of_events))}"
     if repeats := sum(map(len, lines.values())) - len(lines):
         note += f"; {repeats:,} repeated ids merged"
-    features = Features(len(lines), None if title is None else columns[title][first], **groups)
+    features = Features(len(lines), None if title is None else firsts(columns[title]), **groups)
     return Side(np.array(list(lines), object), features, note)
 
 

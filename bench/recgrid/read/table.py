@@ -1,10 +1,12 @@
 """A table as read from any format, before its columns have meanings."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
+import numpy as np
 import pyarrow as pa
 
+from recgrid.contract.arrays import Array
 from recgrid.errors import RecgridError
 
 
@@ -17,12 +19,32 @@ class Table:
     """How it was read: the format, or the separator and encoding."""
     place: Callable[[int], str] = lambda row: f"row {row + 1}"
     """Where a person finds a row in the source."""
+    roles: Mapping[str, int] | None = None
+    """Each role's column, where the format itself says."""
+    order: Array | None = None
+    """Integers that order each user's rows, where the order has a meaning."""
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0
 
     def title(self, column: int) -> str:
         return self.names[column] if self.names and self.names[column] else f"column {column + 1}"
+
+    def keeping(self, rows: Array) -> "Table":
+        """The rows that a mask chooses."""
+        if rows.all():
+            return self
+        place = self.place  # and not `self`, whose columns can then be freed
+        return replace(
+            self,
+            columns=[column.filter(rows) for column in self.columns],
+            place=lambda row: place(int(np.flatnonzero(rows)[row])),
+            order=None if self.order is None else self.order[rows],
+        )
+
+
+def text_column(values: Sequence[str]) -> pa.ChunkedArray:
+    return pa.chunked_array([values], pa.string())
 
 
 class BadValue(Exception):
