@@ -40,7 +40,7 @@ def test_an_export_is_known_under_other_names_or_none(export):
 
 
 def test_an_export_cut_to_one_line_for_each_item_still_names_no_user(export):
-    cut = export.drop(columns="title").drop_duplicates("item")
+    cut = export.drop(columns=["title", "tags"]).drop_duplicates("item")
     assert data_of(export, items=cut).item_features.attributes == ("aisle",)
 
 
