@@ -44,9 +44,7 @@ def outside_modules() -> dict[str, Path]:
 def _take_out_modules() -> dict[str, ModuleType]:
     outside = outside_modules()
     # Compiled code cannot be loaded twice, so a package that has any stays, like a library.
-    compiled = {
-        name.partition(".")[0] for name, file in outside.items() if file.name.endswith(tuple(EXTENSION_SUFFIXES))
-    }
+    compiled = {name.partition(".")[0] for name, file in outside.items() if file.name.endswith(_COMPILED)}
     names = [name for name in outside if name.partition(".")[0] not in compiled]
     names += [name for name in list(sys.modules) if name.startswith(PREFIX)]
     return {name: sys.modules.pop(name) for name in names}

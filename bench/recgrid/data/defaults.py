@@ -40,9 +40,8 @@ def choose_split(data: Dataset, text: str | None, test_file: bool) -> SplitChoic
         if _has_baskets(events):
             return SplitChoice([Last(unit="visit"), KFold()], "the data has baskets in order, but no times")
         return SplitChoice([Last(), KFold()], "the data has an order but no times")
-    return SplitChoice(
-        [KFold()], "the data has no times or order" if events.ratings is None else "the data has ratings"
-    )
+    reason = "the data has no times or order" if events.ratings is None else "the data has ratings"
+    return SplitChoice([KFold()], reason)
 
 
 def choose_seen(data: Dataset, split: Split | None = None) -> tuple[Seen, str]:

@@ -87,9 +87,8 @@ class Time(Split):
         assert events.times is not None
         edges = self._edges_from(_instant(self.at), events.times) if self.at else self._last_edges(events.times)
         periods = np.searchsorted(edges, events.times, "right") - 1
-        return [
-            Fold(events, np.select([periods < p, periods == p], [TRAINING, HELD], UNUSED)) for p in range(self.folds)
-        ]
+        roles = (np.select([periods < own, periods == own], [TRAINING, HELD], UNUSED) for own in range(self.folds))
+        return [Fold(events, own) for own in roles]
 
     def inner(self) -> Split:
         return Time(window=self.window) if self.window else Time(test=self.test)

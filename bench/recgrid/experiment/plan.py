@@ -55,10 +55,11 @@ def make_plan(options: Options) -> Plan:
     for note in data.notes:
         say(note)
     plan = _suited_plan(options, rows, metrics, data)
-    for line in filter(
-        None, (*plan.data.notes[len(data.notes) :], f"{data.name}: {plan.data.summary()}", plan.defaults)
-    ):
-        say(line)
+    for note in plan.data.notes[len(data.notes) :]:
+        say(note)
+    say(f"{data.name}: {plan.data.summary()}")
+    if plan.defaults:
+        say(plan.defaults)
     return plan
 
 

@@ -112,9 +112,9 @@ def _what_is_missing(shelf: Shelf, cells: dict[Slot, Cell]) -> str:
     stored = sum(slot in cells for slot in shelf.slots(1))
     if shelf.damage:
         return "; ".join(shelf.damage)
-    return (
-        f"{stored} of {shelf.folds} folds are stored" if stored < shelf.folds else "some folds are from an earlier run"
-    )
+    if stored < shelf.folds:
+        return f"{stored} of {shelf.folds} folds are stored"
+    return "some folds are from an earlier run"
 
 
 def _add_figures(line: Line, split: Split) -> None:

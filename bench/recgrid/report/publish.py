@@ -37,10 +37,7 @@ class Report:
         self.tables = content.main_tables(summary)
         self.details = content.tuning_tables(summary) + content.segment_tables(summary)
         self.commands = account.commands(summary)
-        self.provenance = [
-            *filter(None, [*summary.run["data"]["notes"], summary.run["defaults"]]),
-            account.versions(summary),
-        ]
+        self.provenance = account.provenance(summary)
 
     @cached_property
     def charts(self) -> list[Chart]:
