@@ -8,8 +8,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import psutil
-from recgrid.cell.folds import Setting
-from recgrid.data.splits import Fold
 
 from recgrid.catalogue.discovery import discover
 from recgrid.cell.fit import fit, prepared

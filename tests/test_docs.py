@@ -38,8 +38,10 @@ def test_a_page(page, cli):
         assert (page.parent / link).exists(), link
 
 
-def test_the_walk_through_shows_the_real_file():
-    assert blocks(ROOT / "docs/writing-an-adapter.md", "python") == [(ROOT / "docs/examples/damped.py").read_text()]
+def test_the_walk_through_shows_the_real_files():
+    assert blocks(ROOT / "docs/writing-an-adapter.md", "python") == [
+        (ROOT / "docs/examples" / name).read_text() for name in ("damped.py", "follows.py")
+    ]
 
 
 def test_the_readme_table_is_the_reference():

@@ -44,6 +44,7 @@ def test_built_ins_import_only_documented_names():
         assert [name for name in names if not re.search(rf"`(kernels\.)?{name}\b", manual)] == [], file
 
 
+@pytest.mark.filterwarnings("ignore:divide by zero")
 @pytest.mark.parametrize(
     ("faulty", "check"),
     [
@@ -85,9 +86,7 @@ def test_built_ins_import_only_documented_names():
             "the seed changes nothing",
         ),
         (
-            {
-                "extra": "def score_histories(self, h): return np.log(h.matrix.toarray().sum(axis=1, keepdims=True)) * -np.ones(90)"
-            },
+            {"extra": "def score_histories(self, h): return np.outer(np.diff(h.indptr) ** -1.0, np.ones(90))"},
             "score_histories serves any history",
         ),
         (

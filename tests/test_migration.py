@@ -1,0 +1,51 @@
+"""A folder that release 0.1.0 wrote: `demo`, with a tuned model and a skipped one."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from helpers import ROOT, stamps, summary
+
+OLD = ROOT / "tests/fixtures/format-1"
+SAME = ("--dataset", "demo:users=40:items=30:rows=280", "--split", "kfold:folds=2", "--no-charts", "--debug")
+
+
+@pytest.fixture(autouse=True)
+def _copy(_own_folder):
+    shutil.copytree(OLD, "out")
+
+
+def figures_of(folder, name):
+    table = pd.read_csv(Path(folder, name)).sort_values("adapter", kind="stable", ignore_index=True)
+    return table.drop(columns=["status", "note", *table.filter(regex="_(low|high|p)$")], errors="ignore")
+
+
+def test_it_opens_whole(cli):
+    before = stamps()
+    assert cli("report", "out").code == 0 and stamps() == before
+    for name in ("summary.csv", "folds.csv", "segments.csv", "trials.csv"):
+        pd.testing.assert_frame_equal(figures_of("out", name), figures_of(OLD, name))
+    assert len(pd.read_csv("out/trials.csv")) == 6 and "itemcf:k=20" in Path("out/summary.md").read_text("utf-8")
+    assert sorted(summary()["status"]) == ["skipped", *["stale"] * 4] and summary()["ndcg@10_low"].count() == 4
+    assert json.loads(Path("out/run.json").read_text())["format"] == 2
+
+
+def test_it_takes_new_models_and_its_old_ones_run_again_to_the_same_figures(cli):
+    old = summary(OLD)["ndcg@10"].dropna()
+    assert cli(*SAME, "--out", "out", "--adapter", "usercf").code == 0
+    assert summary().loc[old.index, "ndcg@10"].equals(old) and summary().loc["usercf", "status"] == "ok"
+    assert cli(*SAME, "--out", "out", "--adapter", "ease", "--adapter", "surprise-baseline").code == 0
+    assert cli(*SAME, "--out", "out", "--adapter", "itemcf", "--tune", 3).code == 0
+    assert summary().loc[old.index, "ndcg@10"].to_dict() == pytest.approx(old.to_dict())
+    assert summary().query("status == 'stale'").index.tolist() == ["popularity"]
+
+
+@pytest.mark.parametrize("change", [("--seen", "allow"), ("--dataset", "demo:users=40:items=30:rows=279")])
+def test_it_takes_no_models_of_another_experiment(cli, change):
+    words = SAME[2:] if "--dataset" in change else SAME
+    outcome = cli(*words, *change, "--out", "out", "--adapter", "random")
+    assert outcome.code == 2 and "holds another experiment" in outcome.err
+    assert Path("out/run.json").read_bytes() == (OLD / "run.json").read_bytes()
