@@ -13,37 +13,29 @@ from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
 from timing import Bench, Split, race
 
-from recgrid.catalogue.discovery import discover
 from recgrid.cell.measure import measure
 from recgrid.cell.metrics import HITS
-from recgrid.cell.scoring import score_users
+from recgrid.cell.rank import Ranking, Request
 from recgrid.contract.arrays import Array, row_of_entries
 
 SPARSE = "demo:users=50000:items=100000:rows=1000000"
-CATALOGUE = discover()
 warnings.simplefilter("ignore")
 
 
-def _fitted(text: str, split: Split) -> Any:
-    (adapter,) = CATALOGUE.expand(text)
-    adapter.fit(split.train)
-    return adapter
-
-
 def _ours(text: str, split: Split) -> Array:
-    return score_users(_fitted(text, split), split.train, split.users, split.held.allowed, 10).lists
+    return split.lists(split.fitted(text))
 
 
 def _ndcg(split: Split, result: Any) -> str:
     """similaripy's top 10 comes as an unordered matrix; ordering it is not charged."""
     if isinstance(result, np.ndarray):
-        return split.ndcg(result)
+        return split.figure(result)
     result = result.tocsr()
     result.eliminate_zeros()
     rows = row_of_entries(result)
     order, lists = np.lexsort((-result.data, rows)), np.full((result.shape[0], 10), -1)
     lists[rows, np.arange(len(rows)) - result.indptr[rows]] = result.indices[order]
-    return split.ndcg(lists)
+    return split.figure(lists)
 
 
 def _similaripy(split: Split, by_user: bool, k: int) -> Any:
@@ -93,7 +85,7 @@ def ease(bench: Bench) -> None:
             split = Split(dataset, threads)
             with threadpool_limits(threads):
                 entrants = {"recgrid": partial(_ours, "ease", split), "irspack": partial(theirs, split)}
-                race(f"{name}, {threads} threads", entrants, split.ndcg, bench.runs)
+                race(f"{name}, {threads} threads", entrants, split.figure, bench.runs)
 
 
 def knn(bench: Bench) -> None:
@@ -103,17 +95,16 @@ def knn(bench: Bench) -> None:
     import surprise
 
     split = Split(bench.ml_1m)
-    held, ratings = split.held, split.train.ratings
+    queries, ratings = split.queries, split.train.ratings
+    held = queries.targets
     rows = pd.DataFrame({"user": row_of_entries(ratings), "item": ratings.indices, "rating": ratings.data})
-    pairs = list(zip(held.rows.users.tolist(), held.rows.items.tolist(), strict=True))
+    pairs = list(zip(queries.users[held.users].tolist(), held.items.tolist(), strict=True))
     for_cornac = cornac.data.Dataset.from_uir(list(rows.itertuples(index=False)))
     for_surprise = surprise.Dataset.load_from_df(rows, surprise.Reader()).build_full_trainset()
 
     def ours() -> Any:
-        adapter = _fitted("knn:sim=pearson:center=mean", split)
-        return score_users(
-            adapter, split.train, held.users, held.allowed, 0, (held.owners, held.rows.items)
-        ).predictions
+        adapter = split.fitted("knn:sim=pearson:center=mean")
+        return Ranking(Request.of(queries, ["rmse"])).fill(adapter, split.train).predictions
 
     def with_cornac() -> Any:
         model = cornac.models.UserKNN(k=40, similarity="pearson", num_threads=1, verbose=False).fit(for_cornac)
@@ -126,7 +117,7 @@ def knn(bench: Bench) -> None:
 
     def rmse(found: Any) -> str:
         predicted = np.where(np.isinf(found), ratings.data.mean(), found).clip(*split.train.scale)
-        return f"{np.sqrt(np.mean((predicted - held.rows.ratings) ** 2)):.4f}"
+        return f"{np.sqrt(np.mean((predicted - held.ratings) ** 2)):.4f}"
 
     with threadpool_limits(1):
         race("ml-1m", {"recgrid": ours, "cornac": with_cornac}, rmse, min(bench.runs, 3))
@@ -143,8 +134,9 @@ def evaluator(bench: Bench) -> None:
 
 
 def _evaluators(split: Split, runs: int, base: Any, irspack_evaluator: Any) -> None:
-    adapter, held, threads = _fitted("implicit-als", split), split.held, split.train.threads
-    test = csr_matrix((np.ones(len(held.rows)), (held.rows.users, held.rows.items)), shape=split.likes.shape)
+    adapter, queries, threads = split.fitted("implicit-als"), split.queries, split.train.threads
+    held, metrics = queries.targets, tuple(f"{name}@10" for name in HITS)
+    test = csr_matrix((np.ones(len(held)), (queries.users[held.users], held.items)), shape=split.likes.shape)
     model: AlternatingLeastSquares = adapter.model
 
     class Factors(base):  # type: ignore[misc]
@@ -157,8 +149,8 @@ def _evaluators(split: Split, runs: int, base: Any, irspack_evaluator: Any) -> N
             return model.user_factors[begin:end] @ model.item_factors.T
 
     def ours() -> Any:
-        scored = score_users(adapter, split.train, held.users, held.allowed, 10)
-        return measure(scored, split.train, held, tuple(f"{name}@10" for name in HITS)).values["ndcg@10"]
+        ranking = Ranking(Request.of(queries, metrics)).fill(adapter, split.train)
+        return measure(ranking.lists, ranking.predictions, split.train, queries, metrics).values["ndcg@10"]
 
     factors, theirs = Factors(split.likes), irspack_evaluator(test, cutoff=10, n_threads=threads)
     entrants = {

@@ -43,7 +43,7 @@ def memory(_: Bench) -> None:
         ]
         with tempfile.TemporaryDirectory() as out:
             peaks = recgrid.run(shape, adapters, split="holdout", out=out, charts=False).summary.set_index("adapter")
-        profile = plan.setting.profile(plan.folds[0])
+        profile = plan.profiles[0]
         columns[f"{shape}, estimate"] = {str(adapter): adapter.memory(profile) / 1e6 for adapter in adapters}
         columns[f"{shape}, peak"] = peaks["peak_mb"].to_dict()
     print("MB for", *columns, sep="\n  ")

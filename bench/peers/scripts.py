@@ -89,12 +89,13 @@ def read_with_pandas(path: str) -> None:
 def read_with_recgrid(path: str) -> None:
     import pandas  # noqa: F401 (imports are not timed on either side)
 
-    from recgrid.data.splits import KFold
+    from recgrid.data.protocol import Protocol
+    from recgrid.data.random_splits import KFold
     from recgrid.options import Options
     from recgrid.read.load import load
 
     started = time.perf_counter()
-    KFold().apply(load(Options(dataset=path)), 0)
+    Protocol(KFold()).folds(load(Options(dataset=path)))
     print(time.perf_counter() - started)
 
 

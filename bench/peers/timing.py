@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +16,20 @@ import numpy as np
 import psutil
 from scipy.sparse import csr_matrix
 
-from recgrid.cell.folds import HeldOut, Setting
+from recgrid.catalogue.discovery import discover
+from recgrid.cell.fit import fit
 from recgrid.cell.measure import measure
-from recgrid.cell.scoring import Scored
+from recgrid.cell.rank import Ranking, Request
+from recgrid.cell.setting import Setting
+from recgrid.contract.adapter import Adapter
 from recgrid.contract.arrays import Array
-from recgrid.data.splits import Holdout
+from recgrid.data.given_splits import Given
+from recgrid.data.protocol import Protocol, parse_split
 from recgrid.options import Options
 from recgrid.read.load import load
 
 HERE = Path(__file__).resolve().parent
+CATALOGUE = discover()
 RECGRID = [sys.executable, str(HERE.parents[1] / "run_bench.py")]
 
 
@@ -36,19 +42,31 @@ class Bench:
 
 
 class Split:
-    """One 80/20 split, as recgrid and as the peers take it."""
+    """One fold, as recgrid and as the peers take it. By default 80/20, or the data set's own test part."""
 
-    def __init__(self, dataset: str, threads: int = 1, columns: str | None = None) -> None:
+    def __init__(self, dataset: str, threads: int = 1, columns: str | None = None, **rules: Any) -> None:
         data = load(Options(dataset=dataset, columns=columns))
-        setting, (fold,) = Setting.of(data, threads=threads), Holdout().apply(data, 0)
-        self.train, self.held = setting.train(fold), HeldOut(setting, fold)
+        split = parse_split(rules.pop("split", "holdout")) if data.test is None else Given()
+        self.setting = Setting.of(data, Protocol(split, **rules), threads)
+        (self.fold,) = self.setting.protocol.folds(data)
+        self.train, self.queries = self.setting.train(self.fold), self.setting.queries(self.fold)
         self.likes = csr_matrix(self.train.matrix, copy=True)
-        self.users = np.arange(setting.shape[0])
+        self.users = np.arange(self.setting.shape[0])
 
-    def ndcg(self, lists: Array) -> str:
+    def fitted(self, text: str) -> Any:
+        (adapter,) = CATALOGUE.expand(text)
+        fit(adapter, self.train, partial(self.setting.validation, self.fold))
+        return adapter
+
+    def lists(self, adapter: Adapter, top: int = 10) -> Array:
+        """For every user, from their training histories."""
+        request = Request(self.users, self.queries.allowed, top, self.setting.protocol.seen == "hide")
+        return Ranking(request).fill(adapter, self.train).lists
+
+    def figure(self, lists: Array, metric: str = "ndcg@10") -> str:
         """Of lists for every user."""
-        scored = Scored(lists[self.held.users], np.empty(0), np.empty(0))
-        return f"{measure(scored, self.train, self.held, ('ndcg@10',)).values['ndcg@10']:.4f}"
+        result = measure(lists[self.queries.users], np.empty(0), self.train, self.queries, (metric,))
+        return f"{result.values[metric]:.4f}"
 
 
 def race(

@@ -84,7 +84,7 @@ class Options(DataOptions):
     tune_metric: Annotated[str | None, Flag(group=MODELS, metavar="METRIC")] = None
     """What tuning aims at. By default the first --metric, or else rmse for rating predictors and ndcg for the rest."""
     split: Annotated[str | None, Flag(group=PROTOCOL, metavar="SPLIT")] = None
-    """kfold, holdout, last, time, next, cold-users or cold-items, as in time:window=30d. The default follows the data."""
+    """kfold, holdout, last, time, next, cold-users or cold-items; such as time:folds=3. The default suits the data."""
     test: Annotated[TextOrObject | None, FILE, Flag(group=PROTOCOL)] = None
     """Hold out this file instead of splitting."""
     top: Annotated[tuple[int, ...], Flag(group=PROTOCOL, show_default="10")] = (10,)
