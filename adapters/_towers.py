@@ -1,4 +1,4 @@
-"""The two towers of `cbrs`, and their training. Imported only by a cell that fits it."""
+"""The two towers of `cbrs`, and their losses. Imported only by a cell that fits it."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -23,19 +23,22 @@ class Tower(nn.Module):
     What no trained user or item has (an id, a value, a word) is padding, which adds nothing.
     """
 
-    def __init__(self, features: Features, trained: Array, width: int) -> None:
+    def __init__(self, features: Features, trained: Array, width: int, device: str) -> None:
         super().__init__()
         ids = np.where(trained, trained.cumsum(), 0)[:, None]
         attributes = (_padded(_rows(features.indicators(name)), trained, MOST_VALUES) for name in features.attributes)
-        self.fields = [torch.from_numpy(codes) for codes in (ids, *attributes)]
-        self.text = torch.from_numpy(_padded([words(text) for text in features.documents()], trained, MOST_WORDS))
+        self.fields = [torch.from_numpy(codes).to(device) for codes in (ids, *attributes)]
+        text = _padded([words(text) for text in features.documents()], trained, MOST_WORDS)
+        self.text = torch.from_numpy(text).to(device)
         self.embeddings = nn.ModuleList(_embedding(codes) for codes in (*self.fields, self.text))
         self.convolution = nn.Linear(WINDOW * EMBEDDING, EMBEDDING)
         # The sum of one dense layer for each field is one dense layer over all the fields, side by side.
         self.dense = nn.Linear(EMBEDDING * len(self.embeddings), width)
         self.has_text = bool(self.text.any())
+        self.to(device)  # only now, so that it starts from the same weights on every device
 
     def forward(self, chosen: Tensor) -> Tensor:
+        chosen = chosen.to(self.text.device)
         parts = [embed(codes[chosen]).sum(dim=1) for embed, codes in zip(self.embeddings, self.fields, strict=False)]
         parts.append(self._read(self.text[chosen]) if self.has_text else torch.zeros_like(parts[0]))
         return functional.normalize(self.dense(torch.cat(parts, dim=1)), dim=1)
@@ -44,13 +47,13 @@ class Tower(nn.Module):
         """A convolution over the words, then the maximum over positions."""
         present = text > 0
         windows = functional.pad(text, (1, 1)).unfold(1, WINDOW, 1)[present]
-        responses = self.convolution(self.embeddings[-1](windows).flatten(1))
+        responses: Tensor = self.convolution(self.embeddings[-1](windows).flatten(1))
         owners = present.nonzero()[:, :1].expand_as(responses)
-        return torch.zeros(len(text), EMBEDDING).scatter_reduce(0, owners, responses, "amax")
+        return responses.new_zeros(len(text), EMBEDDING).scatter_reduce(0, owners, responses, "amax")
 
     def vectors(self) -> Array:
         with torch.no_grad():
-            return torch.cat([self(part) for part in torch.arange(len(self.text)).split(4096)]).numpy()
+            return torch.cat([self(part) for part in torch.arange(len(self.text)).split(4096)]).cpu().numpy()
 
 
 def _rows(matrix: csr_array) -> list[list[str]]:
@@ -79,7 +82,8 @@ def rating_losses(users: Tower, items: Tower, targets: csr_array, batch: int, /)
     rows, columns = (torch.tensor(each, dtype=torch.int64) for each in (row_of_entries(targets), targets.indices))
     values = torch.tensor(targets.data, dtype=torch.float32)
     for part in torch.randperm(len(values)).split(batch):
-        yield functional.mse_loss((users(rows[part]) * items(columns[part])).sum(dim=1), values[part])
+        cosines = (users(rows[part]) * items(columns[part])).sum(dim=1)
+        yield functional.mse_loss(cosines, values[part].to(cosines.device))
 
 
 def ranking_losses(users: Tower, items: Tower, likes: csr_array, batch: int, /) -> Iterator[Tensor]:
@@ -90,6 +94,6 @@ def ranking_losses(users: Tower, items: Tower, likes: csr_array, batch: int, /) 
         if len(liked) > MOST_CANDIDATES:
             sample = liked[torch.randperm(len(liked))[:MOST_CANDIDATES]]
             candidates = torch.cat([sample, torch.from_numpy(own.indices)]).unique()
-        targets = torch.from_numpy(own[:, candidates.numpy()].toarray())
         logits = SHARPNESS * users(part) @ items(candidates).T
+        targets = torch.from_numpy(own[:, candidates.numpy()].toarray()).to(logits.device)
         yield functional.cross_entropy(logits, targets / targets.sum(dim=1, keepdim=True))  # each user counts once

@@ -36,6 +36,7 @@ class Cbrs(Factors):
         import torch
 
         from ._towers import Tower, ranking_losses, rating_losses
+        from ._training import run_epoch
 
         middle, reach = sum(train.scale) / 2, (train.scale[1] - train.scale[0]) / 2
         if self.loss == "mse":
@@ -46,15 +47,12 @@ class Cbrs(Factors):
             epochs, batch = 30, 128
         known_users, known_items = occupied(targets)
         self.towers = (
-            Tower(train.user_features, known_users, self.width),
-            Tower(train.item_features, known_items, self.width),
+            Tower(train.user_features, known_users, self.width, train.device),
+            Tower(train.item_features, known_items, self.width, train.device),
         )
         optimiser = torch.optim.Adam(torch.nn.ModuleList(self.towers).parameters(), self.lr, fused=True)
         for _ in range(self.epochs or epochs):
-            for loss in losses(*self.towers, targets, self.batch or batch):
-                optimiser.zero_grad()
-                loss.backward()
-                optimiser.step()
+            run_epoch(optimiser, losses(*self.towers, targets, self.batch or batch))
         users, items = (tower.vectors() for tower in self.towers)
         if self.loss == "mse":
             users, items = with_biases(reach * users, np.full(len(users), middle), items, np.zeros(len(items)))
