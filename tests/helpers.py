@@ -10,7 +10,7 @@ import pandas as pd
 import psutil
 
 from recgrid.catalogue.discovery import discover
-from recgrid.cell.fit import fit, prepared
+from recgrid.cell.fit import prepared
 from recgrid.cell.score import score_users
 from recgrid.cell.setting import Setting
 from recgrid.contract.arrays import dense
@@ -63,9 +63,10 @@ def gappy_train(source="demo:users=40:items=30:rows=300"):
 
 
 def fitted(text, train):
+    """A model whose `fit` yields runs all of its epochs."""
     model = adapter(text)
     with prepared(model, train):
-        fit(model, train, validation=None)
+        list(model.fit(train) or ())
     return model
 
 

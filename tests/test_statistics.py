@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+from recgrid.cell.job import Result
 from scipy import stats
 
-from recgrid.cell.job import Result
 from recgrid.cell.metrics import pooled
 from recgrid.report.statistics import compare, estimate, holm
 

@@ -7,12 +7,14 @@ if TYPE_CHECKING:
     from recgrid.kernels.neighbours import neighbour_means, neighbour_means_at
     from recgrid.kernels.overlap import Nearest, gram, mirror, nearest
     from recgrid.kernels.product import Product, sum_rows
+    from recgrid.kernels.sessions import Sessions
     from recgrid.kernels.similarity import rating_similarity
     from recgrid.kernels.topn import top_n
 
 __all__ = [
     "Nearest",
     "Product",
+    "Sessions",
     "gram",
     "mirror",
     "nearest",
@@ -23,7 +25,7 @@ __all__ = [
     "top_n",
 ]
 
-_MODULES = ("topn", "product", "overlap", "neighbours", "similarity")
+_MODULES = ("topn", "product", "overlap", "neighbours", "similarity", "sessions")
 
 
 def __getattr__(name: str) -> Any:

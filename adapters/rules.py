@@ -1,0 +1,43 @@
+"""Sequential rules (Ludewig and Jannach, 2018)."""
+
+from typing import Annotated
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from recgrid import Adapter, Block, Count, Histories, Limit, Profile, Search, Train, kernels, row_of_entries
+
+from ._recency import likes_back, recent
+
+
+class Rules(Adapter):
+    """The items that came soon after your latest ones, in anyone's history."""
+
+    name = "rules"
+    default_rows = ()
+    needs = ("order",)
+    deterministic = True
+    thread_safe = True
+    steps: Annotated[Count, Search(1, 50, log=True)] = 10
+    """Two likes up to this far apart make a rule, which weighs one over their distance."""
+    decay: Annotated[float, Limit(0, 1), Search(0, 0.98)] = 0.6
+    """What each of your likes weighs, relative to the next."""
+    damping: Annotated[float, Limit(0, 1), Search(0, 1)] = 0.5
+    """An item's rules are divided by its likes to this power, so that a popular one does not drown your others."""
+
+    def fit(self, train: Train) -> None:
+        histories, shape = train.histories, (len(train.item_ids),) * 2
+        items, following = histories.items[histories.liked], likes_back(histories)[histories.liked]
+        self.weights = csr_array(shape, dtype=np.float32)
+        for gap in range(1, min(self.steps, following.max(initial=0)) + 1):
+            earlier = np.flatnonzero(following >= gap)
+            weights = np.full(len(earlier), 1 / gap, np.float32)
+            self.weights += csr_array((weights, (items[earlier], items[earlier + gap])), shape=shape)
+        divisors = np.bincount(items, minlength=shape[0]).astype(np.float32) ** self.damping
+        self.weights.data /= divisors[row_of_entries(self.weights)]
+
+    def score_histories(self, histories: Histories) -> Block:
+        return kernels.Product(recent(histories, self.decay), self.weights)()
+
+    def memory(self, data: Profile) -> float:
+        return 100 * data.events + 20 * min(self.steps * data.events, data.items**2)

@@ -1,0 +1,25 @@
+"""Popularity that fades with age."""
+
+from typing import Annotated
+
+from recgrid import Positive, Profile, Search, Train
+
+from ._recency import TREND_HALF_LIFE, trend
+from ._same import SameForAll
+
+
+class Trending(SameForAll):
+    """The items with the most recent likes, for everyone."""
+
+    name = "trending"
+    default_rows = ()
+    needs = ("order",)
+    deterministic = True
+    half_life: Annotated[Positive, Search(0.002, 2, log=True)] = TREND_HALF_LIFE
+    """As a share of the training data's span."""
+
+    def fit(self, train: Train) -> None:
+        self.scores = trend(train, self.half_life)
+
+    def memory(self, data: Profile) -> float:
+        return 100 * data.events
