@@ -69,8 +69,8 @@ def test_config_flags_and_python_are_the_same_options(cli):
 def test_unknown_options_are_refused_everywhere(cli):
     Path("a.toml").write_text('dataset = "demo"\nsede = 1\n')
     assert (outcome := cli("--config", "a.toml")).code == 2 and "sede" in outcome.err
-    with pytest.raises(recgrid.RecgridError, match="did you mean 'seed'"):
-        recgrid.run("demo", sede=1)
+    with pytest.raises(recgrid.RecgridError, match="did you mean 'split'"):
+        recgrid.run("demo", splt=1)
 
 
 def test_tables_fit_100_columns_and_go_to_stdout(cli):

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 
@@ -71,6 +72,18 @@ def test_metrics_faults_tuning_and_resuming_are_as_they_are_locally(cluster, cli
     assert figures().equals(figures("local")) and sorted(summary()["status"]) == ["failed", "ok", "ok", "timeout"]
     before = stamps()
     assert cli(*words[:9], *rows[:4], "--scheduler", cluster, "--out", "out").code == 0 and stamps() == before
+
+
+def test_histories_epochs_runs_and_files_are_as_they_are_locally(cluster, cli):
+    np.save("scores.npy", np.arange(60))
+    fit = "assert self.file.is_absolute()\nfor _ in range(3): self.v = np.load(self.file) * np.random.rand(60); yield"
+    extra = "file: Path = Path('scores.npy')\ndef score_histories(self, h): return self.score(h.users)"
+    rows = [*plugin("epochs", fit, "return np.tile(self.v, (len(users), 1))", extra), "--adapter", "itemcf"]
+    words = ["--dataset", f"{SMALL}:repeats=0.3:ratings=false", "--split", "next", "--runs", 2, "--no-charts", *rows]
+    assert cli(*words, "--scheduler", cluster, "--out", "out").code == cli(*words, "--out", "local").code == 0
+    assert figures().equals(figures("local")) and len(figures()) == 3
+    before = stamps()
+    assert cli(*words, "--scheduler", cluster, "--out", "out").code == 0 and stamps() == before
 
 
 def test_a_killed_worker_loses_nothing_and_no_file_is_shared(cluster, tmp_path):

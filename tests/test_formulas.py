@@ -8,6 +8,7 @@ import pytest
 import torch
 from scipy.special import kl_div
 
+import recgrid
 from helpers import all_scores, data_of, fitted, gappy_train, train_of
 
 NO = -np.inf
@@ -78,6 +79,12 @@ def test_demographic():
     north, female = (2 + 2 * 0.5) / (2 + 2), (1 + 2 * 0.5) / (1 + 2)
     assert scores("demographic:by=region:shrink=2", train)[[0, 3], 0] == pytest.approx([north, 0.5])
     assert scores("demographic:shrink=2", train)[0, 0] == pytest.approx((north + female) / 2)
+
+
+def test_demographic_beats_popularity_where_attributes_tell_tastes():
+    table = recgrid.run("demo", ["demographic", "popularity"], split="cold-users", debug=True, charts=False).summary
+    ndcg = table.set_index("adapter")["ndcg@10"]
+    assert ndcg["demographic"] > 1.5 * ndcg["popularity"]
 
 
 def test_ichm():

@@ -99,7 +99,9 @@ def test_the_verdict_marks_and_flags_follow_the_results():
 
 def test_a_row_that_often_falls_back_to_the_mean_is_flagged():
     table = recgrid.run(SMALL, "knn", split="cold-items", metrics="rmse", debug=True, charts=False).summary
-    assert table["note"].item() == "falls back to the mean for 100% of ratings"
+    assert (
+        table["note"].item() == "predicts ratings no better than the mean; falls back to the mean for 100% of ratings"
+    )
 
 
 def test_several_folders_show_how_the_order_changes(cli):

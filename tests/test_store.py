@@ -3,14 +3,17 @@
 import errno
 import json
 import shutil
+import sys
+import types
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import recgrid
-from helpers import QUICK, SMALL, data_of, figures, frame, listed, plugin, stamps, summary
+from helpers import CATALOGUE, QUICK, SMALL, data_of, figures, frame, listed, plugin, stamps, summary
 from recgrid import RecgridError
+from recgrid.catalogue import fingerprint
 
 FAST = (*QUICK, "--debug")
 
@@ -175,3 +178,105 @@ def test_stored_lists_open_without_pickle_and_name_their_ids(cli):
     with np.load(next(Path("out/cells").glob("*/fold-1.npz")), allow_pickle=False) as cell:
         assert cell["lists"].shape == (len(cell["users"]), 10)
         assert ids["users"][cell["users"][0]].startswith("u") and ids["items"][cell["lists"][0, 0]].startswith("i")
+
+
+def test_a_rerun_that_times_out_keeps_the_good_cells_and_says_so(cli):
+    words = (*QUICK, *plugin("slow", "if Path('slow').exists(): time.sleep(99)"), "--jobs", 2)
+    cli(*words)
+    whole = figures()
+    Path("slow").touch()
+    assert cli(*words, "--top", 20, "--timeout", 0.05).code == 1
+    assert figures().equals(whole) and summary()["status"].item() == "ok" and "timeout" in summary()["note"].item()
+    assert cli(*words).code == 0 and not summary()["note"].item()
+
+
+def test_the_verdict_uses_what_the_models_share(cli):
+    cli(*FAST, "--adapter", "ease")
+    assert "Best for ranking: ease, ndcg@10" in cli(*FAST, "--adapter", "random", "--top", 5).out
+    assert summary().loc["random", "ndcg@10_p"] < 0.05
+
+
+def test_a_module_on_the_path_counts_by_content_and_a_release_by_version(cli, monkeypatch):
+    Path("own/pack").mkdir(parents=True)
+    Path("own/pack/inner.py").write_text("SIGN = 1")
+    monkeypatch.syspath_prepend(Path("own").resolve())
+    fit = "import tabulate; self.sign = __import__('pack.inner').inner.SIGN"
+    words = (*QUICK, "--jobs", 1, *plugin("mine", fit, "return self.sign * np.tile(np.arange(60), (len(users), 1))"))
+    cli(*words)
+    before, first = summary()["ndcg@10"].item(), stamps()
+    assert cli(*words).code == 0 and stamps() == first and "tabulate " in Path("out/summary.md").read_text("utf-8")
+    Path("own/pack/inner.py").write_text("SIGN = -1")
+    cli("report", "out", "--no-charts")
+    assert summary()["status"].item() == "stale"
+    cli(*words)
+    assert summary()["status"].item() == "ok" and summary()["ndcg@10"].item() != before
+
+
+NOTEBOOK = """
+import numpy as np, recgrid
+def scores(width): return {sign} * np.arange(width)
+class Mine(recgrid.Adapter):
+    name = "mine"
+    k: int = 1
+    def fit(self, train): self.v = scores(len(train.item_ids))
+    def score(self, users): return np.tile(self.v, (len(users), 1))
+"""
+
+
+def test_editing_a_notebooks_class_makes_its_figures_stale(monkeypatch):
+    notebook = types.ModuleType("notebook")
+    monkeypatch.setitem(sys.modules, "notebook", notebook)
+
+    def statuses(cell, model):
+        exec(cell, vars(notebook))
+        results = recgrid.run(SMALL, eval(model, vars(notebook)), split="holdout", debug=True, charts=False)
+        return results.summary.set_index("adapter")["status"].to_dict()
+
+    statuses(NOTEBOOK.format(sign=1), "Mine()")
+    assert statuses("\n" + NOTEBOOK.format(sign=1), "Mine(k=2)") == {"mine": "ok", "mine:k=2": "ok"}
+    assert statuses(NOTEBOOK.format(sign=-1), "'random'") == {"mine": "stale", "mine:k=2": "stale", "random": "ok"}
+    assert statuses("", "Mine()") == {"mine": "ok", "mine:k=2": "stale", "random": "ok"}
+
+
+def test_a_subclass_cannot_take_its_parents_place():
+    class Inherits(CATALOGUE.adapters["ease"]):
+        pass
+
+    class Claims(Inherits):
+        name = "ease"
+
+    for kind, message in ((Inherits, "inherits the name 'ease'"), (Claims, "'ease' is taken")):
+        with pytest.raises(RecgridError, match=message):
+            recgrid.run(SMALL, kind())
+
+
+def test_cells_of_another_protocol_or_another_way_to_cut_are_not_reused(cli, monkeypatch):
+    cli(*FAST[:-2], "other", "--debug", "--adapter", "ease", "--relevant", 4)
+    cli(*FAST, "--adapter", "random")
+    copied = next(Path("other/cells").glob("ease*"))
+    shutil.copytree(copied, Path("out/cells", copied.name))
+    assert cli("report", "out", "--no-charts").code == 0 and "another protocol" in summary().loc[copied.name, "note"]
+    cli(*FAST, "--adapter", "ease")
+    assert summary().loc["ease", "ndcg@10"] > summary("other").loc["ease", "ndcg@10"]
+    read_text = Path.read_text
+    monkeypatch.setattr(Path, "read_text", lambda file, *a: read_text(file, *a) + "#" * (file.name == "split.py"))
+    monkeypatch.setattr(fingerprint, "harness", fingerprint.harness.__wrapped__)
+    cli("report", "out", "--no-charts")
+    assert set(summary()["status"]) == {"stale"}
+
+
+@pytest.mark.parametrize("name", ["run.json", "cells/ids.json"])
+@pytest.mark.parametrize(
+    "damage",
+    [lambda file: file.unlink(missing_ok=True), lambda file: file.write_text('{"cut')],
+    ids=["lost", "damaged"],
+)
+def test_the_folders_own_files_are_named_and_repaired(cli, name, damage):
+    cli(*FAST, "--adapter", "random")
+    whole, first = Path("out", name).read_bytes(), stamps()
+    damage(Path("out", name))
+    outcome = cli("report", "out", "--no-charts")
+    assert outcome.code == 0 and name in outcome.out + outcome.err
+    damage(Path("out", name))
+    assert name in cli(*FAST, "--adapter", "random").err
+    assert json.loads(Path("out", name).read_bytes()) == json.loads(whole) and stamps() == first

@@ -1,10 +1,13 @@
 import shlex
 from pathlib import Path
+from typing import Annotated
 
 import pandas as pd
 
 import recgrid
 from helpers import QUICK, SMALL, data_of, frame, listed, plugin, stamps, summary
+from recgrid.cell.result import Result
+from recgrid.experiment.search import tune
 
 
 def trials(folder="out"):
@@ -27,7 +30,7 @@ def test_held_out_data_changes_no_tuned_value():
 
 def test_a_tuned_row_stands_beside_the_untuned_and_ends_with_a_command_that_works(cli):
     row = (*QUICK, "--debug", "--adapter", "itemcf:neighbours=target", "--adapter", "random")
-    assert "All rows are untuned" in cli(*row).out
+    assert "All models are untuned" in cli(*row).out
     command = shlex.split(cli(*row, "--tune", 5).out.splitlines()[-1])
     assert set(summary().index) == {"itemcf", "itemcf:neighbours=target (tuned 5, ndcg@10)", "random"}
     table = trials()
@@ -58,3 +61,52 @@ def test_a_crash_costs_one_trial_and_finished_trials_are_reused(cli):
     next(Path("out/cells").glob("*/fold-1.npz")).unlink()
     assert cli(*words).code == 0
     assert sorted(file.stem for file, _ in before.items() & stamps().items()) == ["fold-1-trial-2", "fold-1-trial-3"]
+
+
+def test_the_first_metric_asked_for_is_the_aim(cli):
+    cli(*QUICK, "--debug", "--adapter", "itemcf", "--metric", "coverage@5", "--metric", "recall@20", "--tune", 2)
+    assert summary().index.tolist() == ["itemcf (tuned 2, recall@20)"]
+
+
+def test_the_closing_command_is_for_the_winner_even_if_it_is_untuned(cli):
+    loser = plugin("loser", extra="k: Annotated[int, Search(1, 9)] = 1")
+    outcome = cli("--dataset", "demo", *QUICK[2:], "--debug", *loser, "--adapter", "popularity", "--tune", 2)
+    assert "--adapter popularity --all-users" in outcome.out.splitlines()[-1]
+
+
+class Wide(recgrid.Adapter):
+    name = "wide"
+    x: Annotated[float | None, recgrid.Search(0, 1)] = None
+
+
+def test_the_search_moves_away_from_trials_that_time_out():
+    def attempt(_, values):
+        x = values["x"] or 0
+        return Result("timeout") if x > 0.3 else Result("ok", values={"ndcg@10": 0.5 - abs(x - 0.1)})
+
+    searches = [tune(Wide(), Wide().ranges, 30, "ndcg@10", seed, attempt) for seed in range(4)]
+    later = [trial.status for search in searches for trial in search.trials[11:]]
+    assert later.count("timeout") < 0.35 * len(later)
+
+
+def test_a_default_outside_the_range_lends_its_score_to_no_other_value():
+    def proposals(default_score):
+        def attempt(number, values):
+            return Result("ok", values={"ndcg@10": values["x"] if number else default_score})
+
+        return [trial.values["x"] for trial in tune(Wide(), Wide().ranges, 12, "ndcg@10", 0, attempt).trials]
+
+    assert proposals(99) == proposals(-99) and proposals(99)[0] is None
+
+
+def test_a_model_that_lost_trials_to_the_time_limit_says_so_and_is_tuned_again(cli):
+    row = plugin(
+        "slow", "if self.k > 1 and Path('slow').exists(): time.sleep(99)", extra="k: Annotated[int, Search(2, 9)] = 1"
+    )
+    words = ("--dataset", SMALL, "--split", "holdout", "--no-charts", "--out", "out", *row, "--tune", 2)
+    Path("slow").touch()
+    cli(*words, "--timeout", 1)
+    assert "1 of its 2 trials timed out" in summary()["note"].item()
+    Path("slow").unlink()
+    cli(*words)
+    assert set(trials()["status"]) == {"ok"} and "timed out" not in summary()["note"].item()

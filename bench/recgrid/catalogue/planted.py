@@ -15,6 +15,9 @@ from recgrid.data.histories import Prefixes, Timeline
 from recgrid.data.protocol import Protocol
 from recgrid.data.random_splits import Holdout
 
+FEWEST_DECIDED = 0.05
+"""A model that ties on nearly every pair is at the level of chance."""
+
 
 class Planted:
     """Users rate the items of their own taste high, and choose them most. It has every column and feature."""
@@ -45,12 +48,16 @@ class Planted:
         return self._histories(events.take(events.users % 5 > 0)).as_strangers()
 
     def preference(self, scores: Array, train: Train) -> float:
-        """How often an unseen item of a user's taste outscores one of another taste; a tie counts half."""
-        wins = []
+        """Of the pairs of unseen items that it tells apart, how often the one of the user's own taste wins."""
+        wins = losses = pairs = 0
         for row, unseen, own_taste in zip(scores, train.ratings.toarray() == 0, self.own_taste, strict=True):
             own, other = row[unseen & own_taste, None], row[unseen & ~own_taste]
-            wins.append(np.where(own == other, 0.5, own > other).ravel())
-        return float(np.concatenate(wins).mean())
+            wins, losses, pairs = (
+                wins + (own > other).sum(),
+                losses + (own < other).sum(),
+                pairs + own.size * other.size,
+            )
+        return wins / (wins + losses) if wins + losses >= FEWEST_DECIDED * pairs else 0.5
 
     def _histories(self, events: Events) -> Prefixes:
         timeline = Timeline(events, np.zeros(len(events), np.int8), self.setting.shape, None, 0)

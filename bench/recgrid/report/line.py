@@ -9,8 +9,7 @@ import numpy as np
 from recgrid.catalogue.staleness import Staleness
 from recgrid.cell import metrics as m
 from recgrid.cell.result import Curve, Result
-from recgrid.data.split import Split
-from recgrid.report.statistics import Estimate, estimate
+from recgrid.report.statistics import Design, Estimate, estimate
 from recgrid.store.cells import Cell
 from recgrid.store.shelf import Shelf, Slot
 from recgrid.terminal import printable
@@ -76,7 +75,7 @@ class Line:
         return m.mean(np.array([value for value in values if not math.isnan(value)]))
 
 
-def read_line(shelf: Shelf, record: dict[str, Any] | None, split: Split, stale: Staleness) -> Line:
+def read_line(shelf: Shelf, record: dict[str, Any] | None, design: Design, stale: Staleness) -> Line:
     """`record` is the row's own, if it is one of this command's."""
     runs = shelf.whole_runs
     cells = {slot: shelf.shown[slot] for slot in sorted(shelf.slots(runs))} or shelf.shown | shelf.pending
@@ -85,7 +84,7 @@ def read_line(shelf: Shelf, record: dict[str, Any] | None, split: Split, stale: 
     line.cells = {slot: cell.result for slot, cell in cells.items()}
     line.commands = [cell.command for cell in cells.values()]
     if runs:
-        _add_figures(line, split)
+        _add_figures(line, design)
         if any(stale(record, cell.result.code) for cell in cells.values()):
             line.status = "stale"
             line.notes.append("its code or libraries have changed since; run it again")
@@ -117,7 +116,7 @@ def _what_is_missing(shelf: Shelf, cells: dict[Slot, Cell]) -> str:
     return "some folds are from an earlier run"
 
 
-def _add_figures(line: Line, split: Split) -> None:
+def _add_figures(line: Line, design: Design) -> None:
     results = list(line.cells.values())
     by_run = [results[run :: line.runs] for run in range(line.runs)]
     for name in results[0].values:
@@ -126,4 +125,4 @@ def _add_figures(line: Line, split: Split) -> None:
             line.mean[name] = float(folds.mean())
             line.sd[name] = float(folds.std(ddof=1)) if len(folds) > 1 else math.nan
             if m.is_accuracy(name):
-                line.estimates[name] = estimate(name, by_run, split)
+                line.estimates[name] = estimate(name, by_run, design)

@@ -25,6 +25,22 @@ UNSEEN_HITS = 2
 
 
 @dataclass(frozen=True)
+class Design:
+    """What a protocol's folds mean for the variance."""
+
+    inflation: float
+    """The users' terms show the luck of the held-out events. This factor adds the luck of the training events."""
+    draws_items: bool = False
+
+    @classmethod
+    def of(cls, split: Split, counts: Sequence[dict[str, int]]) -> "Design":
+        """Nadeau and Bengio's factor; but where folds swap sides, two events meet twice, which at most doubles it."""
+        held = sum(fold["held-out rows"] for fold in counts)
+        training = np.mean([fold["training rows"] for fold in counts])
+        return cls(2.0 if split.crossed else 1 + float(held / training), split.cold == "items")
+
+
+@dataclass(frozen=True)
 class Share:
     """What one source of chance adds to the variance of a figure, or of each gap between figures."""
 
@@ -49,7 +65,7 @@ class Estimate:
         return float(_critical(freedom) * error)
 
 
-def estimate(metric: str, runs: Sequence[Sequence[Result]], split: Split) -> Estimate:
+def estimate(metric: str, runs: Sequence[Sequence[Result]], design: Design) -> Estimate:
     """From the cells of each run, by fold."""
     figures = np.array([[cell.values[metric] for cell in run] for run in runs])
     cells = [cell for run in runs for cell in run]
@@ -59,14 +75,11 @@ def estimate(metric: str, runs: Sequence[Sequence[Result]], split: Split) -> Est
         sums, counts = terms(metric, cell.per_query)
         influence += np.bincount(cell.users, _influences(metric, sums, counts), size) / len(cells)
         counted += np.bincount(cell.users, counts, size) / len(runs)
-    by_user = _scaled(influence[counted > 0])
-    if split.crossed:  # two events meet twice, once each way, and the terms count the two meetings as unrelated
-        by_user *= np.sqrt(2)
-    by_fold = figures.mean(axis=0) if split.cold == "items" else np.empty(0)
+    by_fold = figures.mean(axis=0) if design.draws_items else np.empty(0)
     one_hit = 0.0 if metric in m.ERRORS else m.worth_of_a_hit(metric) / max(counted.sum(), 1)
     return Estimate(
         value=float(figures.mean()),
-        by_user=by_user,
+        by_user=_scaled(influence[counted > 0]) * np.sqrt(design.inflation),
         by_fold=_scaled(by_fold / figures.shape[1]),
         by_run=_scaled(figures.mean(axis=1) / len(runs)),
         least_variance=UNSEEN_HITS * one_hit**2,

@@ -13,7 +13,7 @@ from recgrid.cell import metrics as m
 from recgrid.contract import grammar
 from recgrid.data.protocol import Protocol
 from recgrid.report.line import Line, read_line
-from recgrid.report.statistics import Comparison, compare
+from recgrid.report.statistics import Comparison, Design, compare
 from recgrid.store.folder import IDS, Store
 from recgrid.store.shelf import Shelf
 
@@ -78,8 +78,9 @@ class Summary:
 def summarise(store: Store, stale: Staleness, running: Mapping[str, dict[str, Any]]) -> Summary:
     """Every row stored in the folder, and those of this command: `running` has their records, by folder."""
     protocol = Protocol.from_record(store.run["protocol"])
+    design = Design.of(protocol.split, store.run["folds"])
     folders = sorted({*store.rows(), *running})
-    lines = [read_line(Shelf(store, folder), running.get(folder), protocol.split, stale) for folder in folders]
+    lines = [read_line(Shelf(store, folder), running.get(folder), design, stale) for folder in folders]
     uses = Counter(line.label for line in lines)
     for line in lines:
         if uses[line.label] > 1 and line.folder not in running and line.record:  # a default has changed since
