@@ -1,5 +1,6 @@
 import gzip
 import json
+import unicodedata
 import zipfile
 from pathlib import Path
 
@@ -13,23 +14,7 @@ import recgrid
 from helpers import data_of, frame, listed
 from recgrid import RecgridError
 from recgrid.read import files
-
-ROWS = [
-    ("007", "Café", 4.5, 1609372800),
-    ("7", "NA", 3.0, 1577923200),
-    ("nan", "1.10", 1.0, 1581638400),
-    ("null", "1.1", 2.0, 1581724800),
-]
-HEADER = ("user", "item", "rating", "time")
-
-
-def text(rows=ROWS, header=HEADER, separator=",", end="\n"):
-    return "".join(separator.join(map(str, row)) + end for row in ([header] if header else []) + list(rows))
-
-
-def read(content, name="data.csv", **options):
-    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return data_of(name, **options)
+from saved import HEADER, ROWS, read, save, text
 
 
 def dated(form):
@@ -63,6 +48,13 @@ SAME = {
     "latin-1": text().encode("iso-8859-1"),
     "utf-16": text(separator="\t").encode("utf-16"),
     "decomposed accent": text().replace("é", "e\u0301"),
+    "spreadsheet day numbers": text([(*row[:3], row[3] // 86400 + 25569) for row in ROWS]),
+    "dates as digits": dated("%Y%m%d"),
+    "weekdays": dated("%a %d/%m/%Y"),
+    "short month names and years": dated("%d-%b-%y"),
+    "twelve hours": dated("%m/%d/%Y %I:%M:%S %p"),
+    "javascript": dated("%a %b %d %Y 01:00:00 GMT+0100 (Central European Standard Time)"),
+    "pandas's index and unnamed columns": "," + text([(n, *row) for n, row in enumerate(ROWS)], range(4)),
     "milliseconds": text([(*row[:3], row[3] * 1000) for row in ROWS]),
     "iso dates": dated("%Y-%m-%d"),
     "iso times": dated("%Y-%m-%dT%H:%M:%SZ"),
@@ -118,7 +110,7 @@ def test_a_space_before_a_quote_is_dropped_only_outside_quotes():
 def test_spaces_around_ids_are_slips_unless_the_source_spells_with_them():
     steady = [(user, item) for user in "uvw" for item in ("a ", "b ", "c ", "d ", *"efghijk")]
     data = read(text([*steady, ("u", "Sandbox"), ("u", "Sandbox ")], HEADER[:2]))
-    assert list(data.item_ids[:3]) == ["Sandbox", "Sandbox ", "a"] and "kept 1 ids apart" in data.notes[1]
+    assert list(data.item_ids[:3]) == ["Sandbox", "Sandbox ", "a"] and "kept 1 ids apart" in data.notes[2]
     assert listed(read("user,item\nu,a\nu , a \n")) == [("u", "a")]
 
 
@@ -129,14 +121,15 @@ def test_spaces_around_ids_are_slips_unless_the_source_spells_with_them():
         ("u,a,4\n,b,3\nv,a,\n", "data.csv, line 3, column 3: the value is missing"),
         ("u,a,-\nv,a,4\n", "line 1, column 3"),
         ("user,item,rating\nu,a,nan\nv,a,4\n", "'nan' is not a number"),
-        ("1,Skyrim,play,273.0,0\n2,Doom,play,1.0,0\n", "--columns user=1,item=2"),
-        ("1,2,1700000000\n2,2,1700000001\n", "look like times.*time=3"),
+        ("1,Skyrim,play,273.0,0\n2,Doom,play,1.0,0\n", "5 columns and no header"),
+        ("1,2,1700000000\n2,2,1700000001\n", "look like times"),
         ("who,what,how\n1,2,3\n", "no user or item column among who, what, how"),
         ("user,item,rating\nu,a,4\nu,b,4,5\nv,a,1\n", "line 3: 4 columns where other lines have 3"),
         ("user,item,rating\nu,a,4,5\nu,b,3,5\n", "rows have 4 columns but the header names 3"),
         ('user,item\nu,"a\nv,b"\nw,c\n', "line 2.*unclosed quote"),
+        ('user,item\nu,"a\nb"\nw,c\n', "line 2.*an id runs over several lines"),
         ('user,item,plays\nu,a,"1,234"\nu,b,7\n', "decimal or thousands"),
-        ("user,item\n1.23457E+11,a\n", "spreadsheet has rounded"),
+        ("user,item\n1.23457E+11,a\n", "has rounded this id"),
         ("user,item,rating,rating\nu,a,1,2\n", "two columns named rating"),
         ("user,item,rating,date\nu,a,1,03/04/2020\nu,a,2,04/03/2020\n", "which of two ratings.*day or the month"),
         ("", "is empty"),
@@ -183,7 +176,7 @@ def test_columns_by_name_or_position_read_only_those_roles():
     for columns, message in (
         ("user=Kunda,item=2", "did you mean 'Kunde'"),
         ("user=9,item=2", "1 to 4"),
-        ("user=1", "both"),
+        ("user=1,time=1", "two roles"),
     ):
         with pytest.raises(RecgridError, match=message):
             read(content, columns=columns)
@@ -193,12 +186,22 @@ def test_what_was_understood_is_said_and_reported(cli):
     rows = [(f"u{n % 9}", f"é{n % 7}", 1 + n % 3) for n in range(40)] + [("", "a", 1), ("u0", "é0", 2), ("u1", "z", -1)]
     Path("orders.csv").write_bytes(text(rows, ("Customer ID", "SKU", "Quantity"), ";").encode("cp1252"))
     outcome = cli(
-        "--dataset", "orders.csv", "--adapter", "popularity", "--adapter", "surprise-svd", "--debug", "--no-charts"
+        "--dataset",
+        "orders.csv",
+        "--split",
+        "kfold",
+        "--adapter",
+        "popularity",
+        "--adapter",
+        "surprise-svd",
+        "--debug",
+        "--no-charts",
     )
     report = Path("results/orders/kfold/summary.md").read_text("utf-8")
     for fact in (
         "semicolon-separated, cp1252",
         "user=Customer ID, item=SKU, count=Quantity",
+        "first row: user 'u0', item 'é0', count 1",
         "dropped 1 rows with no user",
         "1 rows with a negative count",
         "9 users, 8 items, 40 interactions",
@@ -209,6 +212,23 @@ def test_what_was_understood_is_said_and_reported(cli):
 
 def test_equal_ratings_are_implicit_data():
     assert read("u,a,1\nv,a,1\n").pairs.ratings is None
+
+
+@given(
+    st.text(st.characters(exclude_categories=("C", "Z")), min_size=1, max_size=5), st.sampled_from(["utf-8", "utf-16"])
+)
+def test_unicode_is_never_taken_for_another_encoding(word, encoding):
+    word = unicodedata.normalize("NFC", f"<{word}>")
+    Path("a.json").write_bytes(json.dumps([{"user": "u", "item": word}], ensure_ascii=False).encode(encoding))
+    assert listed(data_of("a.json")) == [("u", word)]
+
+
+def test_a_hidden_sheet_is_passed_over():
+    with pd.ExcelWriter("a.xlsx") as book:
+        frame(ROWS).to_excel(book, sheet_name="shown", index=False)
+        frame([("old", "x")] * 9).to_excel(book, sheet_name="hidden", index=False)
+        book.sheets["hidden"].sheet_state = "hidden"
+    assert listed(data_of("a.xlsx")) == ROWS
 
 
 def test_another_encoding_can_be_named():
@@ -228,25 +248,6 @@ def test_any_scale_gives_right_rows_or_a_reason(low, high, skipped):
     assert set(table["status"]) <= {"ok", "skipped"} and set(table.loc[skipped, "status"]) <= {"skipped"}
     assert (table.loc[table["status"] == "skipped", "note"].str.len() > 20).all()
     assert (table["rmse"].dropna() < 1.25 * np.std([row[2] for row in rows])).all()
-
-
-def test_side_features_are_typed_merged_and_optional():
-    Path("items.csv").write_text(
-        "Name,item_id,Maker,Genres,Price,Description\n"
-        "Alpha,a,Acme,x|y,9.5,A long and winding text\n"
-        "Alpha 2,a,Other,y|z,1,Other words\nBeta,b,Acme,,n/a,\nStock,q,Z,x,3,\n"
-    )
-    data = data_of([("u", "a"), ("u", "b"), ("u", "c")], items="items.csv")
-    features = data.item_features
-    assert list(features.titles) == ["Alpha", "Beta", ""] and list(features.categories["Maker"]) == ["Acme", "Acme", ""]
-    assert (
-        list(features.tags["Genres"]) == ["x|y|z", "", ""]
-        and features.documents()[0] == "Alpha A long and winding text"
-    )
-    assert np.array_equal(features.numbers["Price"], [9.5, np.nan, np.nan], equal_nan=True)
-    assert "1 repeated ids merged; covers 2 of 3 items" in data.notes[-1]
-    with pytest.raises(RecgridError, match="no id in items.csv is one of the data's users"):  # noqa: RUF043
-        data_of([("u", "a")], users="items.csv")
 
 
 FLAGS = "|0|1" + "|0" * 16 + "|1"
@@ -280,6 +281,14 @@ def test_movielens_folders_and_zips(layout):
         assert [row[:3] for row in listed(data)] == [("1", "5", 3), ("2", "5", 4)]
         assert (data.item_features.titles[0], data.item_features.tags["genres"][0]) == ("Été (1999)", "Action|Western")
         assert layout == "latest" or list(data.user_features.categories["region"]) == ["1", ""]
+
+
+def test_an_odd_file_beside_the_ratings_is_noted():
+    for name, content in (LAYOUTS["1m"] | {"users.dat": "1::4711\n2::4712\n"}).items():
+        save(content, f"folder/{name}")
+    data = data_of("folder")
+    assert data.item_features.titles[0] == "Été (1999)" and not data.user_features
+    assert any(note.startswith("users.dat is not read: it has 2 columns") for note in data.notes)
 
 
 PIECES = [

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from helpers import data_of, listed
 from recgrid import RecgridError
+from saved import advised, read, save
 
 
 def events(data):
@@ -49,6 +50,41 @@ def test_lists(content):
     assert events(data) == [("u", "a", 1), ("u", "c", 0), ("u", "c", 2), ("v", "a", 3)]
     assert listed(data, data.test) == [("w", "a", 4), ("w", "d", 5)]
     assert any("dropped 1 rows with no user or no item" in note for note in data.notes)
+
+
+def test_lists_in_a_workbook_or_a_data_frame():
+    pd.DataFrame([["u", "c", "a"], ["v", "a", None]]).to_excel("a.xlsx", header=False, index=False)
+    for source in ("a.xlsx", pd.DataFrame({"who": ["u", "v"], "what": [["c", "a"], ["a"]]})):
+        assert events(data_of(source, layout="lists")) == [("u", "a", 1), ("u", "c", 0), ("v", "a", 2)]
+
+
+@pytest.mark.parametrize("content", ["1 5 6 7 8\n2 5\n3 6 7\n", "user,items\n1,5 6 7 8\n2,5\n3,6 7\n"])
+def test_lists_are_refused_with_their_flag(content):
+    (data,) = advised(save(content), "--layout lists")
+    assert [" ".join(event[:2]) for event in events(data)] == ["1 5", "1 6", "1 7", "1 8", "2 5", "3 6", "3 7"]
+
+
+RATED = [("1", "101", 5), ("1", "104", 2), ("2", "102", 3), ("3", "103", 1)]
+
+
+@pytest.mark.parametrize("empty", ["", "0", "NA"])
+@pytest.mark.parametrize("corner", ["userId", ""])
+def test_a_matrix_is_refused_with_its_flag(corner, empty):
+    content = f"{corner},101,102,103,104\n1,5,_,_,2\n2,_,3,_,_\n3,_,_,1,_\n".replace("_", empty)
+    (data,) = advised(save(content), "--layout matrix")
+    assert listed(data) == RATED
+
+
+def test_a_pivot_table_is_a_matrix():
+    pivot = pd.DataFrame(RATED).pivot(index=0, columns=1, values=2).rename_axis(None)
+    pivot.assign(Total=9).to_excel("a.xlsx", startrow=1, startcol=1)
+    assert listed(data_of(pivot, layout="matrix")) == listed(data_of("a.xlsx", layout="matrix")) == RATED
+
+
+def test_a_zero_beside_empty_cells_is_a_rating():
+    assert listed(read("user,a,b\nu,0,\nv,,4\n", layout="matrix")) == [("u", "a", 0), ("v", "b", 4)]
+    with pytest.raises(RecgridError, match=r"line 3, under 'b'.*'x' is not a number"):
+        read("user,a,b\nu,0,\nv,,x\n", layout="matrix")
 
 
 @pytest.mark.parametrize("kind", [sparse.csr_matrix, sparse.csc_array, sparse.coo_array])

@@ -1,10 +1,15 @@
 """Features files."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from helpers import data_of
+from recgrid import RecgridError
+from saved import advised, read, save
 
 
 @pytest.fixture
@@ -48,3 +53,84 @@ def test_small_numbers_that_happen_to_be_user_ids_stay_features():
     everyone = [(user, item) for user in range(5) for item in range(8)]
     items = pd.DataFrame({"item": range(8), "shelf": [0, 1, 2, 3] * 2})
     assert data_of(everyone, items=items).item_features.attributes == ("shelf",)
+
+
+def test_side_features_are_typed_merged_and_optional():
+    Path("items.csv").write_text(
+        "Name,item_id,Maker,Genres,Price,Description\n"
+        "Alpha,a,Acme,x|y,9.5,A long and winding text\n"
+        "Alpha 2,a,Other,y|z,1,Other words\nBeta,b,Acme,,n/a,\nStock,q,Z,x,3,\n"
+    )
+    data = data_of([("u", "a"), ("u", "b"), ("u", "c")], items="items.csv")
+    features = data.item_features
+    assert list(features.titles) == ["Alpha", "Beta", ""] and list(features.categories["Maker"]) == ["Acme", "Acme", ""]
+    assert (
+        list(features.tags["Genres"]) == ["x|y|z", "", ""]
+        and features.documents()[0] == "Alpha A long and winding text"
+    )
+    assert np.array_equal(features.numbers["Price"], [9.5, np.nan, np.nan], equal_nan=True)
+    assert "1 repeated ids merged; covers 2 of 3 items" in data.notes[-1]
+    with pytest.raises(RecgridError, match="no id in items.csv is one of the data's users"):  # noqa: RUF043
+        data_of([("u", "a")], users="items.csv")
+
+
+@pytest.mark.parametrize("cells", [('"x, y"', '"y,z"'), ("x;y", "y; z"), ("\"['x', 'y']\"", "\"['y', 'z']\"")])
+def test_tags_as_people_list_them(cells):
+    items = save("id,genre\na,{}\nb,{}\n".format(*cells), "items.csv")
+    assert list(data_of([("u", "a"), ("u", "b")], items=items).item_features.tags["genre"]) == ["x|y", "y|z"]
+
+
+@pytest.mark.parametrize("cells", [("1,200.5", "3"), ("1.200,5", "3"), ("$1,200.50", "$3"), ("1200.5 kg", "3 kg")])
+def test_numbers_as_people_write_them(cells):
+    items = pd.DataFrame({"id": ["a", "b"], "price": cells})
+    assert list(data_of([("u", "a"), ("u", "b")], items=items).item_features.numbers["price"]) == [1200.5, 3]
+
+
+def test_addresses_records_and_second_ids_are_no_features():
+    records = [
+        {
+            "shelf": f"s{number % 2}",
+            "url": f"https://shop.example/{number % 3}",
+            "photos": [{"small": "a.jpg"}],
+            "barcode": f"X{number}",
+            "tags": ["a", None],
+            "sku": number,
+        }
+        for number in range(30)
+    ]
+    pd.DataFrame(records).to_parquet("items.parquet")
+    for items in (save(json.dumps(records), "items.json"), "items.parquet"):
+        data = data_of([("u", 1), ("u", 2)], items=items)
+        assert data.item_features.attributes == ("shelf", "tags") and list(data.item_features.tags["tags"]) == ["a"] * 2
+        assert "not read: url, photos, barcode" in data.notes[-1]
+
+
+def test_ids_that_were_exported_as_floats_still_join():
+    items = save("shelf,item_id\nx,1.0\ny,2.0\nz,\n", "items.csv")
+    data = data_of([("u", 1), ("u", 2)], items=items)
+    assert list(data.item_features.categories["shelf"]) == ["x", "y"] and "dropped 1 rows with no id" in data.notes[-1]
+
+
+def test_a_side_file_has_roles_of_its_own():
+    events, items = [("u", "a"), ("v", "b")], save("Regal,Artikel Nr,Bezeichnung,Preis\nx,a,Tee,1\ny,b,Brot,2\n")
+    (data,) = advised(events, "seem to be in Artikel Nr", items=items)
+    assert list(data.item_features.categories["Regal"]) == ["x", "y"]
+    data = data_of(events, items=items, item_columns="id=2,title=Bezeichnung")
+    assert list(data.item_features.titles) == ["Tee", "Brot"]
+    (data,) = advised(events, "seem to be in Kunde", users=pd.DataFrame({"Ort": ["x"], "Kunde": ["v"]}))
+    assert list(data.user_features.categories["Ort"]) == ["", "x"]
+    with pytest.raises(RecgridError, match="--item-columns needs --items"):
+        data_of(events, item_columns="id=1")
+
+
+def test_an_items_file_settles_which_column_is_the_item():
+    items = pd.DataFrame({"store": ["s", "t"], "title": ["Lamp", "Desk"], "parent_asin": ["P1", "P2"]})
+    data = read("user_id,asin,parent_asin\nu,A1,P1\nv,A2,P1\nv,A3,P2\n", items=items)
+    assert (list(data.item_ids), list(data.item_features.titles)) == (["P1", "P2"], ["Lamp", "Desk"])
+
+
+def test_titles_from_the_events_are_the_commonest_and_fill_an_items_files_gaps():
+    content = "user,item,label\nu,a,damaged\nv,a,Tea\nw,a,Tea\nu,b,\nv,b,\nw,b,Jam\n"
+    assert list(read(content, columns="title=label").item_features.titles) == ["Tea", "Jam"]
+    items = pd.DataFrame({"item": ["a"], "title": ["Green tea"]})
+    assert list(read(content, columns="title=label", items=items).item_features.titles) == ["Green tea", "Jam"]

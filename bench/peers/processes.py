@@ -20,7 +20,7 @@ FIVE_ROWS = ("popularity", "usercf", "itemcf", "ease", "implicit-als")
 
 
 def _ratings_file(dataset: str) -> str:
-    return str(find_bundle(named.fetch(dataset) if dataset in named.SETS else Path(dataset)).interactions)
+    return str(find_bundle(named.fetch(dataset) if dataset in named.SETS else Path(dataset)).events[0])
 
 
 def _script(name: str, path: str) -> Finished:

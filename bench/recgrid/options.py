@@ -28,18 +28,30 @@ MOST = {"seed": 2**31 - 2, "top": 10**6, "jobs": 1024, "threads": 1024, "runs": 
 @dataclass(frozen=True, kw_only=True)
 class DataOptions:
     dataset: Annotated[TextOrObject, Flag(group=DATA, metavar="NAME|PATH")]
-    """A file, folder or zip; demo (synthetic); or ml-100k, ml-1m, ml-latest-small, ml-10m, ml-20m, ml-25m, ml-32m,
-    ml-1m-seq, beauty, sports, gowalla, tafeng or complete-journey."""
+    """A file, folder, zip or pattern; demo (synthetic); or ml-100k, ml-1m, ml-latest-small, ml-10m, ml-20m, ml-25m,
+    ml-32m, ml-1m-seq, beauty, sports, gowalla, tafeng or complete-journey."""
     columns: Annotated[str | None, Flag(group=DATA, metavar="ROLES")] = None
-    """The columns to read, by name or position: user=CustomerID,item=2. Roles: user, item, rating, count, time."""
-    layout: Annotated[Literal["lists"] | None, Flag(group=DATA)] = None
-    """For files with no row for each event. lists: a user, then that user's items in order, on each line."""
+    """The columns to read, by name or position: user=CustomerID,item=2. Roles: user, item, rating, count, time,
+    title. Unless both user and item are named, the rest are still found by name."""
+    where: Annotated[tuple[str, ...], Flag(group=DATA, metavar="TEST", show_default=False)] = ()
+    """Keep rows by any column, as event=view,buy; or drop them, as rating!=0. Repeats."""
+    layout: Annotated[Literal["lists", "matrix"] | None, Flag(group=DATA)] = None
+    """For files with no row for each event. lists: a user, then that user's items in order, on each line.
+    matrix: users x items."""
     ordered: Annotated[bool, Flag(group=DATA, show_default=False)] = False
     """The file's order is the order of each user's events, and breaks ties of time."""
     items: Annotated[TextOrObject | None, FILE, Flag(group=DATA)] = None
     """Item features: an id, a title, then categories, tags, numbers or text."""
     users: Annotated[TextOrObject | None, FILE, Flag(group=DATA)] = None
     """User features, in the same form."""
+    item_columns: Annotated[str | None, Flag(group=DATA, metavar="ROLES")] = None
+    """The id and the title in --items, by name or position: id=SKU,title=2."""
+    user_columns: Annotated[str | None, Flag(group=DATA, metavar="ROLES")] = None
+    """The same for --users."""
+    header: Annotated[Literal["yes", "no"] | None, Flag(group=DATA)] = None
+    """Whether the events' first row names the columns. By default it is worked out."""
+    literal_quotes: Annotated[bool, Flag(group=DATA, show_default=False)] = False
+    """The files never quote their values, so a quote is an ordinary character."""
     encoding: Annotated[str | None, Flag(group=DATA)] = None
     """For text that is not UTF-8, UTF-16 or Windows-1252."""
     min_interactions: Annotated[int, Flag(group=DATA)] = 1
@@ -67,6 +79,9 @@ class DataOptions:
                 for number in value if isinstance(value, tuple) else [value]:
                     _check_range(each.name, number)
         checked_device(self.device)
+        for name, choices in (("layout", ("lists", "matrix")), ("header", ("yes", "no"))):
+            if getattr(self, name) not in (None, *choices):
+                raise unknown(f"value of --{name}", str(getattr(self, name)), choices)
         if self.seen not in (None, "hide", "allow"):
             raise unknown("value of --seen", str(self.seen), ("hide", "allow"))
 

@@ -12,7 +12,7 @@ from recgrid.contract.features import words
 from recgrid.data.dataset import Dataset
 from recgrid.data.events import Events
 from recgrid.errors import RecgridError
-from recgrid.read.reading import positions
+from recgrid.read.ids import positions
 
 NEW_PERSON = "(new person)"
 CANDIDATES = 8

@@ -1,6 +1,7 @@
 """Folders and archives whose files have fixed meanings: MovieLens in its three layouts, and RecBole."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,8 +10,8 @@ import pyarrow as pa
 from recgrid.errors import RecgridError
 from recgrid.read import files
 from recgrid.read.files import File
-from recgrid.read.formats import read_table
-from recgrid.read.table import Table, text_column
+from recgrid.read.table import Hints, Table, text_column
+from recgrid.read.tables import read_table
 from recgrid.read.values import strings
 
 GENRES = [
@@ -39,26 +40,28 @@ GENRES = [
 
 @dataclass(frozen=True)
 class Bundle:
-    """An interactions file and the feature files beside it."""
+    """The files of events, and the feature files beside them."""
 
-    interactions: File
+    events: list[File]
     items: File | None = None
     users: File | None = None
 
 
 def find_bundle(path: Path) -> Bundle:
-    found = {file.name: file for file in files.members(path)}
+    members = files.members(path)
+    found = {file.name: file for file in members}
     known = [
         ("u.data", "u.item", "u.user"),
         ("ratings.dat", "movies.dat", "users.dat"),
         ("ratings.csv", "movies.csv", ""),
     ]
-    atomic = [name.removesuffix("inter") for name in found if name.endswith(".inter")]
-    known += [(stem + "inter", stem + "item", stem + "user") for stem in atomic if len(atomic) == 1]
-    for interactions, items, users in known:
-        if interactions in found:
-            return Bundle(found[interactions], found.get(items), found.get(users))
-    return Bundle(files.only_file(path))
+    stems = [name.removesuffix(".inter") for name in found if name.endswith(".inter")]
+    if len(stems) == 1:
+        known.append((f"{stems[0]}.inter", f"{stems[0]}.item", f"{stems[0]}.user"))
+    for events, items, users in [] if files.is_pattern(path) else known:
+        if events in found:  # perhaps once in each of many folders
+            return Bundle([file for file in members if file.name == events], found.get(items), found.get(users))
+    return Bundle(members)
 
 
 def ml_100k_from_recbole(atomic: dict[str, bytes]) -> dict[str, bytes]:
@@ -72,17 +75,24 @@ def ml_100k_from_recbole(atomic: dict[str, bytes]) -> dict[str, bytes]:
     return {"u.data": ratings, "u.user": users.replace(b"\t", b"|"), "u.item": "".join(films).encode()}
 
 
-def read_side_table(file: File, encoding: str | None) -> Table:
-    """A features file, with names for the columns where it is one of MovieLens's headerless ones."""
-    if file.name in _HEADERLESS:
-        separator, width, name_columns = _HEADERLESS[file.name]
-        table = read_table(file, encoding, separator=separator)
-        if table.names is None and len(table.columns) != width:
-            raise RecgridError(f"{file.name} has {len(table.columns)} columns; MovieLens's has {width}. Rename it")
-        if table.names is None:
-            columns = name_columns(table.columns)
-            return replace(table, columns=list(columns.values()), names=list(columns))
-    return read_table(file, encoding)
+def read_bundled(file: File, hints: Hints) -> Table:
+    """A features file that lies beside the events. Under one of MovieLens's names, it must have MovieLens's columns."""
+    table = read_features(file.name, [file], hints)
+    if file.name in _HEADERLESS and table.names is None:
+        raise RecgridError(f"it has {len(table.columns)} columns, where MovieLens's has {_HEADERLESS[file.name][1]}")
+    return table
+
+
+def read_features(source: str, parts: list[File], hints: Hints) -> Table:
+    """A features table, with names for the columns where it is one of MovieLens's headerless ones."""
+    if parts[0].name in _HEADERLESS:
+        separator, width, name_columns = _HEADERLESS[parts[0].name]
+        with suppress(RecgridError):  # then it only shares the name
+            table = read_table(source, parts, replace(hints, separator=separator))
+            if table.names is None and len(table.columns) == width:
+                columns = name_columns(table.columns)
+                return replace(table, columns=list(columns.values()), names=list(columns))
+    return read_table(source, parts, hints)
 
 
 Columns = Mapping[str, pa.ChunkedArray]

@@ -1,20 +1,26 @@
-"""Which column plays which role."""
+"""The names that columns usually have, and the ways in which a user points at a column."""
 
 import re
-from collections.abc import Mapping
+import shlex
+from collections.abc import Collection, Mapping
 
 from recgrid.errors import RecgridError, unknown
 from recgrid.read.table import Table
 
+ID_ENDINGS = ("id", "no", "number", "code", "key")
 
-def _ids(*nouns: str) -> list[str]:
-    return [noun + ending for ending in ("id", "no", "number", "code", "key", "", "name", "title") for noun in nouns]
+
+def _named(*nouns: str) -> list[str]:
+    return [noun + ending for ending in (*ID_ENDINGS, "", "name", "title") for noun in nouns]
 
 
 USUAL = {
-    "user": [*_ids("user", "customer", "client", "member", "visitor", "reviewer", "buyer", "player", "account"), "uid"],
+    "user": [
+        *_named("user", "customer", "client", "member", "visitor", "reviewer", "buyer", "player", "account"),
+        "uid",
+    ],
     "item": [
-        *_ids("item", "movie", "product", "stock", "article", "book", "game", "film", "song", "track", "artist"),
+        *_named("item", "movie", "product", "stock", "article", "book", "game", "film", "song", "track", "artist"),
         *("iid", "sku", "asin", "isbn", "animeid", "businessid", "appid", "title"),
     ],
     "rating": ["rating", "ratings", "score", "stars", "overall", "bookrating", "userrating", "vote"],
@@ -25,7 +31,17 @@ USUAL = {
     ],
 }
 """Each role's usual names, the most telling first."""
-BY_POSITION = ("user", "item", "rating", "time")
+_ID = f"({'|'.join(ID_ENDINGS)})"
+_EVENT = "t|tx|txn|trans|transaction|event|action|interaction|order|purchase|sales?|invoice|review|rating|click|visit"
+RARER = {
+    "user": rf"(cust|usr|household|shopper|subscriber|listener|reader|viewer|student|person|profile){_ID}|session(id)?",
+    "item": rf"(prod|place|venue|poi|restaurant|hotel|video|album|recipe|course|news|content|job|listing|sku){_ID}",
+    "time": rf"({_EVENT})(date?|dt|time|ts|datetime)|(click|view|play|purchas|review|occurr)edat|.+timestamp",
+}
+"""Patterns for the names that count where no usual one is there."""
+_KNOWN = {"id", "name", "genres", *(name for names in USUAL.values() for name in names)}
+_RARER = re.compile("|".join(RARER.values()))
+ROLES = (*USUAL, "title")
 
 
 def plain(name: str) -> str:
@@ -33,65 +49,60 @@ def plain(name: str) -> str:
     return re.sub(r":(token|float)(_seq)?$|[\W_]", "", name.strip().lower())
 
 
+def is_known(name: str) -> bool:
+    """Whether headers often hold this plain name."""
+    return name in _KNOWN or bool(_RARER.fullmatch(name))
+
+
 def usual_roles(names: list[str]) -> dict[str, int]:
-    places = {plain(name): place for place, name in reversed(list(enumerate(names)))}
-    found = {role: next((places[name] for name in usual if name in places), None) for role, usual in USUAL.items()}
-    return {role: place for role, place in found.items() if place is not None}
+    plainly = [plain(name) for name in names]
+    roles = {}
+    for role, usual in USUAL.items():
+        found = [name for name in usual if name in plainly]
+        if role in RARER:
+            found += [name for name in plainly if re.fullmatch(RARER[role], name)]
+        if found:
+            # A title is the item only if nothing else is: reviews have titles too.
+            roles[role] = plainly.index(min(found, key=lambda name: name == "title"))
+    return roles
 
 
-def parse_columns(text: str | None) -> dict[str, str]:
+def parse_roles(text: str | None, flag: str = "--columns", roles: Collection[str] = ROLES) -> dict[str, str]:
     """`user=CustomerID,item=2` as a mapping."""
     wanted: dict[str, str] = {}
     for part in text.split(",") if text else []:
         role, _, column = (word.strip() for word in part.partition("="))
-        if role not in USUAL:
-            raise unknown("role in --columns", role, USUAL)
+        if role not in roles:
+            raise unknown(f"role in {flag}", role, roles)
         if not column or role in wanted:
-            raise RecgridError(f"--columns takes each role once, as {role}=NAME or {role}=POSITION")
+            raise RecgridError(f"{flag} takes each role once, as {role}=NAME or {role}=POSITION")
         wanted[role] = column
-    if wanted and not {"user", "item"} <= wanted.keys():
-        raise RecgridError("--columns reads only the roles it lists, so it needs both user=... and item=...")
     return wanted
 
 
-def assign_roles(table: Table, wanted: Mapping[str, str]) -> dict[str, int]:
-    """The position of each role's column."""
-    if wanted:
-        roles = {role: _position(table, column) for role, column in wanted.items()}
-        if len(set(roles.values())) < len(roles):
-            raise RecgridError("--columns gives one column two roles; give each role its own")
-        return roles
-    if table.roles is not None:
-        return dict(table.roles)
-    if table.names is None:
-        if len(table.columns) > len(BY_POSITION):
-            raise RecgridError(
-                f"{table.source} has {len(table.columns)} columns and no header that names them; "
-                "say which to read, such as --columns user=1,item=2"
-            )
-        return dict(zip(BY_POSITION, range(len(table.columns)), strict=False))
-    roles = usual_roles(table.names)
-    if missing := [role for role in ("user", "item") if role not in roles]:
-        raise RecgridError(
-            f"{table.source}: no {' or '.join(missing)} column among {', '.join(table.names[:12])}; "
-            "name them, such as --columns user=1,item=2"
-        )
-    for place in roles.values():
-        if sum(plain(name) == plain(table.names[place]) for name in table.names) > 1:
-            raise RecgridError(f"{table.source} has two columns named {table.names[place]}; choose with --columns")
-    return roles
-
-
-def _position(table: Table, column: str) -> int:
+def position(table: Table, column: str, flag: str) -> int:
+    """Of the column that a user means by a name, or by a number from 1."""
     names = table.names or []
     if column.isdecimal() and len(column) < 10:
         if not 1 <= int(column) <= len(table.columns):
-            raise RecgridError(f"--columns: {table.source} has columns 1 to {len(table.columns)}, not {column}")
+            raise RecgridError(f"{flag}: {table.source} has columns 1 to {len(table.columns)}, not {column}")
         return int(column) - 1
     if not names:
-        raise RecgridError(f"--columns: {table.source} has no header with {column!r}; give positions, from 1")
+        raise RecgridError(f"{flag}: {table.source} has no header with {column!r}; give positions, from 1")
     if column in names:
         return names.index(column)
     if plain(column) in (plainly := [plain(name) for name in names]):
         return plainly.index(plain(column))
     raise unknown(f"column of {table.source}", column, names)
+
+
+def reference(table: Table, column: int) -> str:
+    """How a user would point at a column: by its name, if that is simple and its own."""
+    name = table.names[column] if table.names else ""
+    is_simple = re.fullmatch(r"[^\W\d][\w .:-]*", name) and (table.names or []).count(name) == 1
+    return name if is_simple else str(column + 1)
+
+
+def columns_flag(table: Table, roles: Mapping[str, int], flag: str = "--columns") -> str:
+    """Ready for a shell."""
+    return shlex.join([flag, ",".join(f"{role}={reference(table, column)}" for role, column in roles.items())])

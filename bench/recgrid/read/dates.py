@@ -1,74 +1,151 @@
-"""Columns to times, as float64 seconds."""
+"""Columns to times, as float64 seconds. A column has one unit or one format."""
 
-import re
+import warnings
+from datetime import UTC, datetime, timedelta
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from recgrid.contract.arrays import Array
-from recgrid.read.table import BadValue
-from recgrid.read.values import as_floats, distinct, each_value, first_row, number_or_nan
+from recgrid.read.numbers import is_number, read_numbers
+from recgrid.read.table import BadValue, text_column
+from recgrid.read.values import decoded, strings
 
-_YEAR_LAST = re.compile(r"([0-9]{1,2})([./-]) ?([0-9]{1,2})\2 ?([0-9]{4}|[0-9]{2})(?![0-9]),?(.*)")
-_HAS_YEAR = re.compile(r"[0-9]{4}|[0-9]{1,2}[- ][A-Za-z]{3,}[- ][0-9]{2}")
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+DAY = 86_400
+FURTHEST = 200 * 365 * DAY
+"""From 1970. A date beyond it, such as 9999-12-31, stands for "never" or "unknown"."""
+RECENT = (6e8, 4e9)
+"""Epoch seconds from 1989 to 2096."""
+SERIALS = (30_000, 60_000)
+"""Spreadsheets' day numbers from 1982 to 2064."""
+SERIAL_OF_EPOCH = 25_569
+_DIGIT_FORMATS = {"%Y%m%d": (1900e4, 2100e4), "%Y%m%d%H%M%S": (1900e10, 2100e10)}
+_DAYS = ["%d/%m/%y", "%m/%d/%y", "%d.%m.%y", "%d-%m-%y", "%m-%d-%y", "%d-%b-%y", "%d %b %y"]
+_CLOCKS = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p", " %I:%M%p"]
+"""With `_DAYS`, the formats that pandas does not recognise by itself: two-digit years and twelve-hour clocks."""
 
 
-def times(column: pa.ChunkedArray) -> Array:
-    if pa.types.is_timestamp(column.type) and not column.null_count:
-        seconds: Array = (column.to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s")
-        return seconds
-    if (values := as_floats(column)) is not None:
-        return _epoch_seconds(values)
-    codes, texts = distinct(column)
-    if np.isfinite(number_or_nan(texts[0])):
-        seconds = _epoch_seconds(each_value(codes, texts, number_or_nan))
+def read_times(column: pa.ChunkedArray) -> Array:
+    column = decoded(column)
+    if pa.types.is_date(column.type):
+        column = column.cast(pa.timestamp("s"))
+    if pa.types.is_timestamp(column.type) or pa.types.is_duration(column.type):
+        values = column.to_numpy()
+        seconds: Array = (values - np.zeros((), values.dtype)) / np.timedelta64(1, "s")
+    elif is_number(_text_at(column, 0)):
+        return _from_numbers(read_numbers(column))
     else:
-        seconds = _parse(_year_first(codes, texts))[codes]
-    if np.isnan(seconds).any():
-        row = int(np.isnan(seconds).argmax())
-        text = texts[codes[row]]
-        raise BadValue(row, f"{text[:40]!r} is not a time; write it as 2020-12-31" if text else "the time is missing")
+        seconds = _from_texts(column)
+    if not (believable := np.abs(seconds) < FURTHEST).all():
+        row = int(believable.argmin())
+        text = _text_at(column, row)
+        problem = f"{text[:40]!r} is not a time in the column's format; write all its times as 2020-12-31"
+        if not np.isnan(seconds[row]):
+            problem = f"{text[:40]!r} is no real time; correct it"
+        raise BadValue(row, problem if text else "the time is missing")
     return seconds
 
 
-def _epoch_seconds(values: Array) -> Array:
-    """Milli-, micro- and nanoseconds show by their size: 1e11 seconds is the year 5138."""
-    for _ in range(3):
-        if not (large := values >= 1e11).any():
-            break
-        values = np.where(large, values / 1000, values)
-    return values
+def holds_dates(column: pa.ChunkedArray) -> bool:
+    """Whether a column opens with dates that are written as such, and not as numbers."""
+    first = _text_at(column, 0)
+    return not is_number(first) and bool(_formats([first]))
 
 
-def _year_first(codes: Array, texts: list[str]) -> list[str]:
-    """Dates such as 31/12/2020 rewritten as 2020-12-31, in the one order that the whole column allows."""
-    matches = {code: match for code, text in enumerate(texts) if (match := _YEAR_LAST.fullmatch(text))}
-    day_first = any(int(m[1]) > 12 for m in matches.values())
-    month_first = any(int(m[3]) > 12 for m in matches.values())
-    if not day_first and not month_first:
-        day_first = all(m[2] == "." for m in matches.values())
-    if day_first == month_first:
-        for code, m in matches.items():
-            if int(m[1]) != int(m[3]):
-                why = "the column mixes day-first and month-first" if day_first else "the day or the month may be first"
-                raise BadValue(first_row(codes, code), f"in {texts[code]!r} {why}; write dates as 2020-12-31")
-    rewritten = list(texts)
-    for code, m in matches.items():
-        day, month = (m[1], m[3]) if day_first else (m[3], m[1])
-        year = m[4] if len(m[4]) == 4 else ("19" if m[4] >= "69" else "20") + m[4]
-        rewritten[code] = f"{year}-{month:0>2}-{day:0>2}{m[5]}"
-    return rewritten
+def shown(seconds: float) -> str:
+    if abs(seconds) < DAY * 365 or abs(seconds) > FURTHEST:  # a counter, and no date
+        return f"{seconds:.15g}"
+    return f"{EPOCH + timedelta(seconds=seconds):%Y-%m-%d %H:%M:%S}"
 
 
-def _parse(texts: list[str]) -> Array:
+def _text_at(column: pa.ChunkedArray, row: int) -> str:
+    return str(strings(column.slice(row, 1))[0])
+
+
+def _from_numbers(values: Array) -> Array:
+    low, high = values.min(), values.max()
+    if SERIALS[0] < low and high < SERIALS[1]:
+        return np.round((values - SERIAL_OF_EPOCH) * DAY)
+    for style, (least, most) in _DIGIT_FORMATS.items():
+        if (
+            least < low
+            and high < most
+            and not np.isnan(dated := _parsed(values.astype(np.int64).astype(str), style)).any()
+        ):
+            return dated
+    # Milli-, micro- and nanoseconds show by their size: 1e11 seconds is the year 5138.
+    unit = next((unit for unit in (1, 1e3, 1e6, 1e9) if max(-low, high) < 1e11 * unit), None)
+    if unit is None:
+        raise BadValue(int(np.abs(values).argmax()), "this number is too large for a time")
+    if unit == 1:
+        return values
+    if low < high / 50:
+        _check_one_unit(values, unit)
+    seconds: Array = values / unit
+    return seconds
+
+
+def _check_one_unit(values: Array, unit: float) -> None:
+    """Dates in a coarser unit, with nothing between them and the largest values, are not the same clock."""
+    for coarser in (each for each in (1, 1e3, 1e6) if each < unit):
+        dated = (RECENT[0] * coarser < values) & (values < RECENT[1] * coarser)
+        between = (RECENT[1] * coarser <= values) & (values < values.max() / 10)
+        if dated.any() and not between.any():
+            raise BadValue(int(values.argmax()), "the column mixes units; write all its times in one")
+
+
+def _from_texts(column: pa.ChunkedArray) -> Array:
+    """NaN where a value is not in the format that suits the most of them."""
+    if column.type not in (pa.string(), pa.large_string()):
+        column = text_column(strings(column))
+    column = pc.utf8_trim_whitespace(column)
+    if _text_at(column, 0).endswith(")"):  # JavaScript names the zone after giving its offset
+        column = pc.replace_substring_regex(column, r" \(.*\)$", "")
+    texts = column.to_pandas()
+    texts = texts.mask(texts.isin(["now", "today"]))  # pandas would read these as the present
+    sample = [str(text) for text in texts.iloc[:: max(1, len(texts) // 10)]]
+    readings = {style: _parsed(texts, style) for style in _formats(sample)}
+    if not readings:
+        return np.full(len(texts), np.nan)
+    complete = {style: seconds for style, seconds in readings.items() if not np.isnan(seconds).any()}
+    if not complete:
+        return min(readings.values(), key=lambda seconds: np.isnan(seconds).sum())
+    with_dots = [seconds for style, seconds in complete.items() if "%d." in style.partition("%m")[0]]
+    first, *others = with_dots or complete.values()  # dates with dots have the day first
+    for other in others:
+        if (differs := first != other).any():
+            row = int(differs.argmax())
+            raise BadValue(row, f"in {texts.iloc[row]!r} the day or the month may be first; write dates as 2020-12-31")
+    return first
+
+
+def _formats(sample: list[str]) -> list[str]:
+    """Those that read the first text of a sample."""
+    from pandas.tseries.api import guess_datetime_format
+
+    def reads_first(style: str) -> bool:
+        return not np.isnan(_parsed(sample[:1], style)[0])
+
+    if not any(map(str.isdigit, sample[0])):
+        return []
+    if reads_first("ISO8601"):
+        return ["ISO8601"]
+    dates = [text.partition(":")[0].rpartition(" ")[0] for text in sample if ":" in text]
+    with warnings.catch_warnings(action="ignore"):
+        guesses = {guess_datetime_format(text, dayfirst) for text in sample + dates for dayfirst in (False, True)}
+    days = {guess for guess in guesses if guess and "%Y" in guess and "%d" in guess}
+    days |= {guess.replace("%B", "%b") for guess in days} | {guess.replace("%b", "%B") for guess in days}
+    days = {guess for guess in days if not guess.startswith("%Y") or "%m" not in guess.partition("%d")[2]}
+    styles = {day + clock for day in {*days, *_DAYS} if "%H" not in day and "%I" not in day for clock in _CLOCKS}
+    return sorted(filter(reads_first, days | styles | {"%a %b %d %H:%M:%S %z %Y"}))
+
+
+def _parsed(texts: Any, style: str) -> Array:
     import pandas as pd
 
-    def seconds(values: list[str], style: str) -> Array:
-        parsed = pd.to_datetime(values, format=style, utc=True, errors="coerce")
-        return np.array((parsed - pd.Timestamp(0, tz="UTC")).total_seconds(), np.float64)
-
-    dated = [text if _HAS_YEAR.search(text) else "" for text in texts]  # or the parser would fill in today
-    result = seconds(dated, "ISO8601")
-    rest = np.flatnonzero(np.isnan(result))
-    result[rest] = seconds([dated[code] for code in rest], "mixed")
-    return result
+    moments = pd.to_datetime(pd.Series(texts), format=style, utc=True, errors="coerce").dt.tz_localize(None).to_numpy()
+    seconds: Array = (moments - np.zeros((), moments.dtype)) / np.timedelta64(1, "s")
+    return seconds

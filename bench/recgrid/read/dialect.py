@@ -4,107 +4,156 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
 
 from recgrid.errors import RecgridError
-from recgrid.read.columns import USUAL, plain
+from recgrid.read.columns import is_known, plain
+from recgrid.read.table import Hints
 
 SEPARATORS = {"::": "'::'", "\t": "tab", ";": "semicolon", "|": "'|'", ",": "comma", " ": "space"}
 """In order of preference, where two fit alike."""
 STAND_IN = "\x1f"
 """Takes the place of `::`, since CSV parsers split on one character."""
 SAMPLE_ROWS = 500
+TITLE_ROWS = 20
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|\.\d+)([eE][-+]?\d+)?")
-_KNOWN = {"id", "name", "genres", *(name for names in USUAL.values() for name in names)}
 
 
 @dataclass(frozen=True)
-class Layout:
+class Dialect:
     separator: str
+    quoting: bool
     names: list[str] | None
     width: int
     skip: int
     """Lines before the first row of data."""
-    above: int
+    titles: int
     """How many of those hold text that is not the header."""
+    ragged: bool
+    """Whether the lines are of many lengths, as lists are."""
 
 
-def records(text: str, separator: str) -> Iterator[tuple[int, int, list[str]]]:
-    """Each non-empty record's first line, last line (from 1) and fields."""
+class Record(NamedTuple):
+    first_line: int
+    last_line: int
+    fields: list[str]
+
+
+class Fit(NamedTuple):
+    """How well a separator suits the text; the most telling sign first."""
+
+    has_named_header: bool
+    is_plausible: bool
+    even_share: float
+    width: int
+
+
+def records(text: str, separator: str, quoting: bool) -> Iterator[Record]:
+    """Those that are not empty. Lines count from 1."""
     if separator == "::":
-        text = text.replace("::", STAND_IN)
+        text, separator = text.replace("::", STAND_IN), STAND_IN
     elif separator == " ":
         text = re.sub(r"(?m)^ +| +(?=\r?$)", "", text)
-    delimiter, quote = (STAND_IN, None) if separator == "::" else (separator, '"')
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, quotechar=quote, skipinitialspace=True)
-    first = 1
+    lines = io.StringIO(text, newline="")
+    reader = csv.reader(lines, delimiter=separator, quotechar='"' if quoting else None, skipinitialspace=True)
+    first_line = 1
     try:
         for fields in reader:
             if fields:
-                yield first, reader.line_num, [field.strip() for field in fields]
-            first = reader.line_num + 1
+                yield Record(first_line, reader.line_num, [field.strip() for field in fields])
+            first_line = reader.line_num + 1
     except csv.Error:
         return  # an unclosed quote under this separator: judge it by what came before
 
 
-def find_layout(head: str, source: str, named: Collection[str], separator: str | None) -> Layout:
-    """`named` holds column names that the user gave, which mark a header as the usual names do."""
-    known = _KNOWN | {plain(name) for name in named if not name.isdecimal()}
-    tries = [_try(head, each, known) for each in ([separator] if separator else SEPARATORS)]
-    _, layout = max(tries, key=lambda attempt: attempt[0])
-    if layout is None:
-        problem = "has no rows of two or more columns" if head.strip() else "is empty"
-        raise RecgridError(f"{source} {problem}; separate columns with a comma, semicolon, tab, space, | or ::")
-    return layout
+def find_dialect(head: str, source: str, hints: Hints) -> Dialect:
+    separators = [hints.separator] if hints.separator else [each for each in SEPARATORS if each in head]
+    attempts = [attempt for each in separators if (attempt := _attempt(head, each, hints))]
+    if not attempts:
+        raise RecgridError(
+            f"{source} has no rows of two or more columns; separate columns with a comma, semicolon, tab, space, "
+            "| or ::, and close every quote"
+        )
+    _, dialect = max(attempts, key=lambda attempt: attempt[0])
+    return dialect
 
 
-def _try(head: str, separator: str, known: set[str]) -> tuple[tuple[float, ...], Layout | None]:
-    """The layout under one separator, and how well it fits."""
-    sample = [row for row, _ in zip(records(head, separator), range(SAMPLE_ROWS), strict=False) if any(row[2])]
-    rows = [fields for _, _, fields in sample]
-    full = [at for at, fields in enumerate(rows) if sum(map(bool, fields)) > 1 and not _is_comment(fields, known)]
+def known_names(fields: list[str], hints: Hints) -> int:
+    """How many of the fields are usual names of columns, or names that the user gave."""
+    given = {plain(name) for name in hints.named if not name.isdecimal()}
+    return sum(is_known(name) or name in given for name in set(map(plain, fields)) if name)
+
+
+def _attempt(head: str, separator: str, hints: Hints) -> tuple[Fit, Dialect] | None:
+    quoting = separator != "::" and not hints.literal_quotes
+    sample = [record for record in islice(records(head, separator, quoting), SAMPLE_ROWS) if any(record.fields)]
+    rows = [record.fields for record in sample]
+    full = [at for at, fields in enumerate(rows) if sum(map(bool, fields)) > 1 and not _is_comment(fields, hints)]
     if not full:
-        return (0,), None
-    width = Counter(len(rows[at]) for at in reversed(full)).most_common(1)[0][0]
-    votes = {at: len({plain(field) for field in rows[at]} & known) for at in full[:20]}
-    header = max(votes, key=lambda at: (min(votes[at], 2), len(rows[at]) == width))
-    if votes[header] < 2:
-        header = next(at for at in full if len(rows[at]) == width)
-        while header and _is_row_with_gaps(rows[header - 1], width):
-            header -= 1
-    named = votes.get(header, 0)
-    body = rows[header + 1 :]
-    has_header = named >= 2 or _heads(rows[header], body, known)
+        return None
+    width = _commonest([len(rows[at]) for at in reversed(full)])
+    top = _named_header(rows, full, width, hints)
+    is_named = top is not None
+    if top is None:
+        top = _first_row(rows, full, width, hints)
+    body = rows[top + 1 :]
+    has_header = (is_named or _heads(rows[top], body, hints)) if hints.header is None else hints.header
     if has_header and body:
-        width = Counter(map(len, body)).most_common(1)[0][0]
+        width = _commonest([len(fields) for fields in body])
 
-    share = sum(len(fields) == width for fields in rows[header * (named >= 2) :]) / len(rows[header * (named >= 2) :])
+    widths = [len(fields) for fields in (rows[top:] if is_named else rows)]
+    share = widths.count(width) / len(widths)
     # Spaces also stand inside names and dates, so they separate only where nothing else does, or between numbers.
     plausible = separator != " " or all(_NUMBER.fullmatch(field) for fields in body for field in fields)
-    fit = (width > 1, named >= 2 and share > 0.5, plausible and share > 0.5, round(share, 1), width)
-    skip = sample[header][1] if has_header else sample[header][0] - 1
-    return fit, Layout(separator, rows[header] if has_header else None, width, skip, header)
+    fit = Fit(is_named and share > 0.5, plausible and share > 0.5, round(share, 1), width)
+    names = rows[top] if has_header else None
+    skip = sample[top].last_line if has_header else sample[top].first_line - 1
+    ragged = len(set(widths)) > 2 or share <= 0.5
+    return fit, Dialect(separator, quoting, names, width, skip, top, ragged)
 
 
-def _is_comment(fields: list[str], known: set[str]) -> bool:
-    return fields[0].partition(" ")[0] == "#" and plain(fields[0]) not in known and len(fields[0]) > 1
+def _commonest(widths: list[int]) -> int:
+    return Counter(widths).most_common(1)[0][0]
 
 
-def _is_row_with_gaps(fields: list[str], width: int) -> bool:
-    """Above the first full row: data, which must be counted or refused, and not a title."""
-    return any(_NUMBER.fullmatch(field) for field in fields[:1]) or (len(fields) == width and not fields[0])
+def _named_header(rows: list[list[str]], full: list[int], width: int, hints: Hints) -> int | None:
+    """The first row that holds two known names; one of the table's width, if there is a choice."""
+    named = [at for at in full[:TITLE_ROWS] if known_names(rows[at], hints) >= 2]
+    return max(named, key=lambda at: len(rows[at]) == width, default=None)
 
 
-def _heads(first: list[str], body: list[list[str]], known: set[str]) -> bool:
+def _first_row(rows: list[list[str]], full: list[int], width: int, hints: Hints) -> int:
+    """Where the table starts, below any titles."""
+    top = next(at for at in full if len(rows[at]) == width)
+    while top and _belongs(rows[top - 1], width, hints):
+        top -= 1
+    return top
+
+
+def _belongs(fields: list[str], width: int, hints: Hints) -> bool:
+    """Whether a row above the first full one is no title, but a damaged row or header, to be counted or refused."""
+    if _NUMBER.fullmatch(fields[0]) or (len(fields) == width and not fields[0]):
+        return True
+    return len(fields) > 1 and abs(len(fields) - width) == 1 and known_names(fields, hints) > 0
+
+
+def _is_comment(fields: list[str], hints: Hints) -> bool:
+    return fields[0].startswith("# ") and not known_names(fields[:1], hints)
+
+
+def _heads(first: list[str], body: list[list[str]], hints: Hints) -> bool:
     """Whether a first row names its columns: no numbers, and a usual id name or a word above numbers."""
+    if first == ["", *map(str, range(len(first) - 1))] and len(first) > 2:  # pandas's index, and its unnamed columns
+        return True
     if any(_NUMBER.fullmatch(field) for field in first):
         return False
-    if plain(first[0]) in known or any(plain(field) in known and plain(field).endswith("id") for field in first):
+    if known_names([first[0], *(field for field in first if plain(field).endswith("id"))], hints):
         return True
-    return any(
-        re.search(r"[^\W\d_]", name)
-        and (values := [fields[at] for fields in body if at < len(fields) and fields[at]])
-        and all(_NUMBER.fullmatch(value) for value in values)
-        for at, name in enumerate(first)
-    )
+    for at, name in enumerate(first):
+        below = [fields[at] for fields in body if at < len(fields) and fields[at]]
+        if re.search(r"[^\W\d_]", name) and below and all(map(_NUMBER.fullmatch, below)):
+            return True
+    return False

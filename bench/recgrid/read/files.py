@@ -1,50 +1,75 @@
-"""Getting at a file's bytes: plain, gzipped or inside a zip. Archives are read in place, never unpacked."""
+"""Finding files and getting at their contents: plain, gzipped or zipped. Archives are read in place."""
 
+import glob
 import gzip
 import io
+import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
+
+import charset_normalizer
 
 from recgrid.errors import RecgridError
 from recgrid.machine import size
 
 File: TypeAlias = Path | zipfile.Path
 MAX_UNPACKED = 4 * 10**9
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_NOT_DATA = re.compile(r"[._]|~\$|(readme|licen[cs]e)(\.|$)|thumbs\.db|desktop\.ini", re.IGNORECASE)
+
+
+def is_pattern(path: Path) -> bool:
+    return glob.escape(str(path)) != str(path) and not path.exists()
 
 
 def members(path: Path) -> list[File]:
-    """The visible files of a folder (one level of sub-folders if it holds no files) or zip; else the file."""
-    if not path.exists():
-        raise RecgridError(f"{path}: no such file or folder")
-    found: list[File]
-    if path.is_dir():
-        found = _visible(path.glob("*")) or _visible(path.glob("*/*"))
-    elif path.suffix.lower() == ".zip":
-        with _reading(path):
-            archive = zipfile.ZipFile(path)
-        found = _visible(zipfile.Path(archive, name) for name in archive.namelist() if "__MACOSX" not in name)
+    """The data files of a folder, zip or pattern, with `day2` before `day10`; or else the file itself."""
+    if is_pattern(path):
+        matches = [Path(match) for match in glob.glob(str(path), recursive=True)]  # noqa: PTH207 (it may be absolute)
+        found = _data_among(matches) or [file for match in matches if match.is_dir() for file in _in_folder(match)]
+    elif path.is_dir():
+        found = _in_folder(path)
+    elif path.exists():
+        found = _unpacked(path)
     else:
+        raise RecgridError(f"{path}: no such file or folder")
+    if not found:
+        raise RecgridError(f"{path}: found no data file there")
+    return sorted(found, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(file)))
+
+
+def _in_folder(folder: Path) -> list[File]:
+    """Its own files; if it has none, those of its sub-folders."""
+    entries = list(folder.iterdir())
+    if found := _data_among(entries):
+        return found
+    return [file for entry in entries if entry.is_dir() and _is_data(entry.name) for file in _in_folder(entry)]
+
+
+def _data_among(paths: Iterable[Path]) -> list[File]:
+    return [file for path in paths if _is_data(path.name) and path.is_file() for file in _unpacked(path)]
+
+
+def _unpacked(path: Path) -> list[File]:
+    if path.suffix.lower() != ".zip":
         return [path]
-    return sorted(found, key=str)
+    with _reading(path):
+        archive = zipfile.ZipFile(path)
+    inside = (zipfile.Path(archive, name) for name in archive.namelist() if "__MACOSX" not in name)
+    return [file for file in inside if file.is_file() and _is_data(file.name)]
 
 
-def only_file(path: Path) -> File:
-    """The one data file that a path stands for."""
-    files = members(path)
-    data = [file for file in files if not file.name.lower().startswith(("readme", "licen"))] or files
-    if len(data) != 1:
-        names = ", ".join(file.name for file in data[:6]) or "none"
-        raise RecgridError(f"{path}: expected one data file or a MovieLens layout, found {names}; name the file")
-    return data[0]
+def _is_data(name: str) -> bool:
+    return not _NOT_DATA.match(name)
 
 
-def kind(file: File) -> str:
-    """The file's suffix, beneath any `.gz`."""
-    return Path(file.name.lower().removesuffix(".gz")).suffix
+def suffix(file: File) -> str:
+    """Beneath any `.gz`."""
+    return "." + file.name.lower().removesuffix(".gz").rpartition(".")[2]
 
 
 def read_bytes(file: File) -> bytes:
@@ -63,8 +88,21 @@ def read_bytes(file: File) -> bytes:
         return gzip.decompress(content)
 
 
-def _visible(files: Iterator[File]) -> list[File]:
-    return [file for file in files if file.is_file() and not file.name.startswith((".", "~$"))]
+def read_text(file: File, encoding: str | None) -> tuple[str, str]:
+    """The text with no byte-order mark, and the name of its encoding."""
+    content = read_bytes(file)
+    if encoding:
+        try:
+            return content.decode(encoding).removeprefix("\ufeff"), encoding
+        except (UnicodeError, LookupError) as error:
+            raise RecgridError(f"cannot read {file.name} with --encoding {encoding}: {error}") from None
+    # Tables are not prose, so no sample is judged by its looks: what counts is whether the bytes decode.
+    match = charset_normalizer.from_bytes(
+        content, cp_isolation=ENCODINGS, steps=1, chunk_size=0, preemptive_behaviour=False
+    ).best()
+    if match is None:
+        raise RecgridError(f"{file.name} is not UTF-8, UTF-16 or Windows-1252 text; name its encoding with --encoding")
+    return str(match), match.encoding.replace("_", "-")
 
 
 def check_size(name: str, unpacked: int) -> None:

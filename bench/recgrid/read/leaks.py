@@ -11,7 +11,8 @@ import numpy as np
 from recgrid.contract.arrays import Array, pair_keys
 from recgrid.data.dataset import Dataset
 from recgrid.read.columns import plain, usual_roles
-from recgrid.read.reading import Reading, positions
+from recgrid.read.ids import positions
+from recgrid.read.reading import Reading
 from recgrid.read.table import Table
 
 MOSTLY = 0.9

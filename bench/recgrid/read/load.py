@@ -1,51 +1,62 @@
 """From the options that name data to a data set."""
 
 import os
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
-from recgrid.contract import grammar
-from recgrid.contract.arrays import Array
+from recgrid.contract.arrays import Array, frozen
+from recgrid.contract.features import Features
 from recgrid.data.dataset import Dataset
-from recgrid.data.demo import Demo
 from recgrid.errors import RecgridError
 from recgrid.options import DataOptions
 from recgrid.read import files
-from recgrid.read.bundles import read_side_table
-from recgrid.read.formats import from_frame
-from recgrid.read.origins import Origin, locate
-from recgrid.read.reading import Reading, positions, read_events
+from recgrid.read.bundles import read_bundled, read_features
+from recgrid.read.columns import parse_roles
+from recgrid.read.ids import positions
+from recgrid.read.origins import Origin, in_memory, locate, name_of, without_numbered_header
+from recgrid.read.reading import Reading, read_events
+from recgrid.read.roles import assign_roles
 from recgrid.read.side import read_side
-from recgrid.read.table import Table
+from recgrid.read.table import Hints, Table
+
+
+@dataclass(frozen=True)
+class SideFile:
+    """The features of users or items: a table that the user gave, or else any file that lies beside the events."""
+
+    role: str
+    wanted: dict[str, str]
+    table: Table | None = None
+    bundled: files.File | None = None
 
 
 def load(options: DataOptions, test: Any = None, new_stock: bool = False) -> Dataset:
     """With `new_stock`, items that only a features file names join the catalogue."""
     origin = locate(options.dataset, options)
-    reading = _read(origin, options)
+    users = _side_file("user", options.users, options.user_columns, origin.users, options)
+    items = _side_file("item", options.items, options.item_columns, origin.items, options)
+    described = items.table.names if items.table is not None else None
+
+    reading = _read(origin, options, described or [], is_test=False)
     data = reading.data
     held_out = origin.test if test is None else locate(test, options)
     if held_out is not None:
         held_out = replace(held_out, ordered=data.events.order is not None)
-        data = _with_test(data, _read(held_out, options).data)
+        data = _with_test(data, _read(held_out, options, described or [], is_test=True).data)
     data = _without_equal_ratings(data)
-    if (table := _side_table(options.users, origin.users, options)) is not None:
-        data = _with_side(replace(reading, data=data), table, "user")
-    if (table := _side_table(options.items, origin.items, options)) is not None:
-        data = _with_side(replace(reading, data=data), table, "item", new_stock and options.items is not None)
+    data = _with_side(replace(reading, data=data), users, options)
+    data = _with_side(replace(reading, data=data), items, options, new_stock and options.items is not None)
     return data.noting(origin.credit) if origin.credit else data
 
 
-def _read(origin: Origin, options: DataOptions) -> Reading:
-    if isinstance(origin.events, str):
-        return Reading(grammar.parse(origin.events, {Demo.name: Demo}, "data set").generate(options.seed))
-    table = origin.table(options.encoding)
-    if origin.ordered and table.order is None:
-        table = replace(table, order=np.arange(len(table)))
-    return read_events(origin.name, table, origin.wanted)
+def _read(origin: Origin, options: DataOptions, described: list[str], is_test: bool) -> Reading:
+    if isinstance(origin.events, Dataset):
+        return Reading(origin.events)
+    table = origin.table(options)
+    return read_events(origin.name, table, assign_roles(table, origin.wanted, described), is_test)
 
 
 def _with_test(data: Dataset, test: Dataset) -> Dataset:
@@ -53,12 +64,12 @@ def _with_test(data: Dataset, test: Dataset) -> Dataset:
     if ratings is not None and test.events.ratings is None and ratings.min() < ratings.max():
         raise RecgridError("the --test file has no ratings; add them, or leave ratings out with --columns")
     users, items = _united(data.user_ids, test.user_ids), _united(data.item_ids, test.item_ids)
-    later = _reindexed(test, users, items).events
-    if data.events.order is None or later.order is None:
-        later = replace(later, order=None)
-    else:
-        later = replace(later, order=later.order + data.events.order.max() + 1)
-    return replace(_reindexed(data, users, items), test=later).noting(*test.notes)
+    data, test = _reindexed(data, users, items), _reindexed(test, users, items)
+    order = None
+    if data.events.order is not None and test.events.order is not None:
+        order = test.events.order + data.events.order.max() + 1
+    features = _with_titles_of(data.item_features, test.item_features)
+    return replace(data, test=replace(test.events, order=order), item_features=features).noting(*test.notes)
 
 
 def _without_equal_ratings(data: Dataset) -> Dataset:
@@ -89,28 +100,45 @@ def _reindexed(data: Dataset, user_ids: Array, item_ids: Array) -> Dataset:
     )
 
 
-def _side_table(given: Any, bundled: files.File | None, options: DataOptions) -> Table | None:
+def _side_file(
+    role: str, given: Any, columns: str | None, bundled: files.File | None, options: DataOptions
+) -> SideFile:
+    wanted = parse_roles(columns, f"--{role}-columns", ("id", "title"))
     if given is None:
-        return None if bundled is None else read_side_table(bundled, options.encoding)
-    if isinstance(given, str | os.PathLike):
-        return read_side_table(files.only_file(Path(given).expanduser()), options.encoding)
-    return from_frame(given)
+        if wanted and bundled is None:
+            raise RecgridError(f"--{role}-columns needs --{role}s FILE")
+        return SideFile(role, wanted, bundled=bundled)
+    if not isinstance(given, str | os.PathLike):
+        return SideFile(role, wanted, without_numbered_header(in_memory(given)))
+    path = Path(given).expanduser()
+    hints = Hints(options.encoding, tuple(wanted.values()), literal_quotes=options.literal_quotes)
+    return SideFile(role, wanted, read_features(name_of(path), files.members(path), hints))
 
 
-def _with_side(events: Reading, table: Table, role: Literal["user", "item"], new_stock: bool = False) -> Dataset:
-    """With `new_stock`, the table's other ids join the data."""
+def _with_side(events: Reading, file: SideFile, options: DataOptions, new_stock: bool = False) -> Dataset:
+    """With `new_stock`, the file's other items join the data."""
     data = events.data
-    ids = data.user_ids if role == "user" else data.item_ids
-    side = read_side(table, role, events)
-    matched = int((positions(ids, side.ids) >= 0).sum())
-    if not matched:
-        raise RecgridError(
-            f"no id in {table.source} is one of the data's {role}s (such as {ids[0]!r}); "
-            f"put the ids in its first column, or name that column {role}_id"
-        )
-    data = data.noting(f"{side.note}; covers {matched:,} of {len(ids):,} {role}s")
+    if file.table is not None:
+        side = read_side(file.table, file.role, file.wanted, events)
+    elif file.bundled is None:
+        return data
+    else:
+        try:
+            side = read_side(read_bundled(file.bundled, Hints(options.encoding)), file.role, file.wanted, events)
+        except RecgridError as error:  # nobody asked for this file, so it cannot stop the run
+            return data.noting(f"{file.bundled.name} is not read: {error}")
+    data = data.noting(side.note)
+    if file.role == "user":
+        return replace(data, user_features=side.features.take(positions(data.user_ids, side.ids)))
     if new_stock:
-        ids = _united(ids, side.ids)
-        data = _reindexed(data, data.user_ids, ids)
-    features = side.features.take(positions(ids, side.ids))
-    return replace(data, user_features=features) if role == "user" else replace(data, item_features=features)
+        data = _reindexed(data, data.user_ids, _united(data.item_ids, side.ids))
+    features = side.features.take(positions(data.item_ids, side.ids))
+    return replace(data, item_features=_with_titles_of(features, data.item_features))
+
+
+def _with_titles_of(features: Features, other: Features) -> Features:
+    """The other's titles fill the gaps."""
+    if other.titles is None:
+        return features
+    own = other.titles if features.titles is None else features.titles
+    return replace(features, titles=frozen(np.where(own == "", other.titles, own)))

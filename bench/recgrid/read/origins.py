@@ -1,4 +1,4 @@
-"""What `--dataset` or `--test` stands for: which files, and how they are to be read."""
+"""What `--dataset` or `--test` stands for: which files, and how they become a table of events."""
 
 import os
 from collections.abc import Mapping
@@ -6,25 +6,29 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from scipy.sparse import issparse
 
+from recgrid.contract import grammar
+from recgrid.data.dataset import Dataset
 from recgrid.data.demo import Demo
-from recgrid.errors import unknown
+from recgrid.errors import RecgridError, unknown
 from recgrid.options import DataOptions
 from recgrid.read import files, layouts, named
 from recgrid.read.bundles import find_bundle
-from recgrid.read.columns import parse_columns
-from recgrid.read.delimited import as_utf8
+from recgrid.read.columns import USUAL, parse_roles, plain
 from recgrid.read.files import File
-from recgrid.read.formats import from_frame, read_table
-from recgrid.read.table import Table
+from recgrid.read.formats import READERS, from_frame
+from recgrid.read.table import Hints, Table
+from recgrid.read.tables import check_no_test_part, joined, read_table
+from recgrid.read.where import Condition
 
 
 @dataclass(frozen=True)
 class Origin:
     name: str
-    events: File | Table | str
-    """A file, data that is in memory, or the text that describes a demo."""
+    events: list[File] | Table | Dataset
+    """Like files, a table in memory, or demo's events, which need no reading."""
     wanted: Mapping[str, str]
     """The column asked for, for each role."""
     layout: str | None
@@ -34,35 +38,82 @@ class Origin:
     test: "Origin | None" = None
     credit: str = ""
 
-    def table(self, encoding: str | None) -> Table:
+    def table(self, options: DataOptions) -> Table:
+        """With a row for each event, less those that `--where` drops."""
+        conditions = [Condition.parse(text) for text in options.where]
+        names = (*self.wanted.values(), *(condition.column for condition in conditions))
+        header = None if options.header is None else options.header == "yes"
+        table = self._rearranged(Hints(options.encoding, names, None, header, options.literal_quotes))
+        if not len(table) or len(table.columns) < 2:
+            raise RecgridError(f"{table.source} has no rows with a user and an item")
+        if self.ordered and table.order is None:
+            table = replace(table, order=np.arange(len(table)))
+        for condition in conditions:
+            table = condition.applied(table)
+        return replace(table, is_header_settled=header is not None)
+
+    def _rearranged(self, hints: Hints) -> Table:
+        assert not isinstance(self.events, Dataset)
+        if self.layout is not None:  # the layout itself says whether there is a header
+            hints = replace(hints, header=self.layout == "matrix")
         if isinstance(self.events, Table):
-            return self.events
-        assert not isinstance(self.events, str)
-        if self.layout is None:
-            return read_table(self.events, encoding, self.wanted.values())
-        text, _ = as_utf8(files.read_bytes(self.events), self.events.name, encoding)
-        rearrange = layouts.from_lists if self.layout == "lists" else layouts.from_baskets
-        return rearrange(text.decode(), self.events.name)
+            table = self.events
+        elif self.layout == "baskets" or (self.layout == "lists" and files.suffix(self.events[0]) not in READERS):
+            check_no_test_part(self.name, self.events)
+            rearrange = layouts.from_lists if self.layout == "lists" else layouts.from_baskets
+            tables = [rearrange(files.read_text(file, hints.encoding)[0], file.name) for file in self.events]
+            return joined(self.name, tables, len(tables))
+        else:
+            table = read_table(self.name, self.events, hints)
+        if self.layout is None or table.roles is not None:
+            return without_numbered_header(table)
+        return layouts.from_matrix(table) if self.layout == "matrix" else layouts.from_table_of_lists(table)
+
+
+def without_numbered_header(table: Table) -> Table:
+    """pandas calls unnamed columns 0, 1, 2, and may write its index before them."""
+    names = table.names or []
+    has_index = names[:1] == [""]
+    labels = names[1:] if has_index else names
+    if not labels or not all(label.isdecimal() for label in labels):
+        return table
+    return replace(table, columns=table.columns[1:] if has_index else table.columns, names=None)
 
 
 def locate(given: Any, options: DataOptions) -> Origin:
-    how = parse_columns(options.columns), options.layout, options.ordered
+    how = parse_roles(options.columns), options.layout, options.ordered
     if issparse(given):
         return Origin("matrix", layouts.from_sparse(given, "the matrix"), *how)
     if not isinstance(given, str | os.PathLike):
-        return Origin("dataframe", from_frame(given), *how)
+        return Origin("dataframe", in_memory(given, options.layout), *how)
     if isinstance(given, str) and given.partition(":")[0] == Demo.name:
-        return Origin(Demo.name, given, *how)
+        if options.where:
+            raise RecgridError("--where needs a table, and demo has none; leave it out")
+        return Origin(Demo.name, grammar.parse(given, {Demo.name: Demo}, "data set").generate(options.seed), *how)
     if isinstance(given, str) and given in named.SETS:
         return _named(given, options)
     path = Path(given).expanduser()
-    if not path.exists() and path.name == given and not path.suffix:
+    if not path.exists() and path.name == given and not path.suffix and not files.is_pattern(path):
         raise unknown("data set or file", path.name, [*named.SETS, Demo.name])
     bundle = find_bundle(path)
-    name = Path(os.path.abspath(path)).name  # noqa: PTH100 (a link keeps its own name)
-    if not path.is_dir():
-        name = Path(name.removesuffix(".gz")).stem
-    return Origin(name, bundle.interactions, *how, items=bundle.items, users=bundle.users)
+    return Origin(name_of(path), bundle.events, *how, items=bundle.items, users=bundle.users)
+
+
+def in_memory(frame: Any, layout: str | None = None) -> Table:
+    if not hasattr(frame, "iloc") or not hasattr(frame, "columns"):
+        raise RecgridError(f"data must be a name, a path, a DataFrame or a sparse matrix, not {type(frame).__name__}")
+    starts_with_users = len(frame.columns) > 0 and plain(str(frame.columns[0])) in USUAL["user"]
+    if layout == "matrix" and frame.index.name is None and not starts_with_users:
+        frame = frame.rename_axis("user")
+    return from_frame(frame)
+
+
+def name_of(path: Path) -> str:
+    """A name that can also be a folder's. A pattern is named for the folder that it searches."""
+    path = Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps its own name)
+    while files.is_pattern(path):
+        path = path.parent
+    return path.name if path.is_dir() else Path(path.name.removesuffix(".gz")).stem
 
 
 def _named(name: str, options: DataOptions) -> Origin:
@@ -71,7 +122,9 @@ def _named(name: str, options: DataOptions) -> Origin:
     def present(file: str | None) -> Path | None:
         return folder / file if file and (folder / file).is_file() else None
 
-    wanted = parse_columns(options.columns or known.columns)
-    origin = Origin(name, folder / known.events, wanted, known.layout, known.ordered or options.ordered)
-    test = replace(origin, events=folder / known.test) if known.test else None
+    wanted = parse_roles(options.columns)
+    if "user" not in wanted or "item" not in wanted:
+        wanted = parse_roles(known.columns) | wanted
+    origin = Origin(name, [folder / known.events], wanted, known.layout, known.ordered or options.ordered)
+    test = replace(origin, events=[folder / known.test]) if known.test else None
     return replace(origin, items=present(known.items), users=present(known.users), test=test, credit=known.credit)

@@ -1,5 +1,6 @@
-"""From a table to interactions."""
+"""From a table to events."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -14,10 +15,15 @@ from recgrid.data.events import Events
 from recgrid.errors import RecgridError
 from recgrid.machine import together
 from recgrid.read import dates, values
-from recgrid.read.columns import assign_roles
+from recgrid.read.columns import columns_flag
+from recgrid.read.doubts import weigh_doubts
+from recgrid.read.ids import Ids, canonical, read_ids
+from recgrid.read.numbers import Ambiguous, read_numbers
+from recgrid.read.roles import Roles, likely_roles
 from recgrid.read.table import BadValue, Table
+from recgrid.read.where import dropping_flag
 
-LOOKS_LIKE_TIME = 1e7
+TOO_LARGE_FOR_RATINGS = 1e7
 
 
 @dataclass(frozen=True)
@@ -30,121 +36,141 @@ class Reading:
     roles: Mapping[str, int] = field(default_factory=dict)
 
 
-def read_events(name: str, table: Table, wanted: Mapping[str, str]) -> Reading:
+def read_events(name: str, table: Table, roles: Roles, is_test: bool) -> Reading:
     """It empties the table, to make room for sorting."""
-    if not len(table) or len(table.columns) < 2:
-        raise RecgridError(f"{table.source} has no rows with a user and an item")
-    roles = assign_roles(table, wanted)
-    notes = [_understood(table, roles)]
-    (users, user_ids), (items, item_ids) = together(*(partial(_ids, table, roles[role]) for role in ("user", "item")))
-
-    keep, remarks = _rows_with_ids(table, roles, (users, user_ids), (items, item_ids))
-    notes += remarks
-    if not keep.any():
-        raise RecgridError(f"{table.source} has no rows with a user and an item")
-    if not keep.all():
-        table, users, items = table.keeping(keep), users[keep], items[keep]
-
-    numbers = (partial(_numbers, table, roles, role, bool(wanted)) for role in ("rating", "count"))
+    table, users, items = _with_ids(table, roles.columns)
+    numbers = (partial(_numbers, table, roles, role) for role in ("rating", "count"))
     (times, no_times), ratings, counts = together(partial(_times, table, roles), *numbers)
-    if "time" in roles and times is None:
-        notes.append(f"times are not used, as {no_times}")
-    rows = Events(users, items, ratings, counts, times, table.order)
-    if counts is not None and (returns := counts < 0).any():
-        if returns.all():
-            raise RecgridError(f"{table.source}: every count is negative; leave that column out with --columns")
-        notes.append(f"{returns.sum():,} rows with a negative count are returns, which subtract")
+    events = Events(users.codes, items.codes, ratings, counts, times, table.order)
+    features = Features(len(users.texts)), Features(len(items.texts), _titles(table, roles, items))
+    data = Dataset(name, events, users.texts, items.texts, *features, no_times=no_times)
+
+    data = data.noting(_understood(table, roles.columns), _first_event(data), *table.notes)
+    has_unread_times = "time" in roles.columns and times is None
+    if has_unread_times:
+        data = data.noting(f"times are not used, as {no_times}")
+    data = data.noting(*_count_notes(table, roles, events), *weigh_doubts(table, roles, data, is_test))
 
     table.columns.clear()
     pa.default_memory_pool().release_unused()
-    (users, user_ids), (items, item_ids) = together(
-        partial(_canonical, rows.users, user_ids), partial(_canonical, rows.items, item_ids)
-    )
-    rows = replace(rows, users=users, items=items).sorted()
-    if "time" in roles and times is None and rows.order is None and _rated_twice(rows):
+    events = events.sorted()
+    if has_unread_times and events.order is None and _rated_twice(events):
         raise RecgridError(f"times must say which of two ratings of one pair is the latest, but {no_times}")
-    nothing = Features(len(user_ids)), Features(len(item_ids))
-    data = Dataset(name, rows, user_ids, item_ids, *nothing, notes=tuple(notes), no_times=no_times)
-    return Reading(data, table.source, table.names, roles)
+    return Reading(replace(data, events=events), table.source, table.names, roles.columns)
 
 
-def _rows_with_ids(
-    table: Table, roles: Mapping[str, int], user: tuple[Array, Array], item: tuple[Array, Array]
-) -> tuple[Array, list[str]]:
-    """Which rows name a user and an item, from each column's codes and ids; and notes on what was found."""
-    (users, user_ids), (items, item_ids), notes = user, item, []
+def _with_ids(table: Table, roles: Mapping[str, int]) -> tuple[Table, Ids, Ids]:
+    """The rows that name a user and an item, with those users and items."""
+    users, items = together(*(partial(read_ids, table, roles[role]) for role in ("user", "item")))
+    notes = [*users.notes, *items.notes]
     keep = np.ones(len(table), bool)
-    for codes, ids in (user, item):
-        if spaced := [each for each in ids if each != each.strip()]:
-            notes.append(f"kept {len(spaced):,} ids apart that differ from others by a space, such as {spaced[0]!r}")
-        if "" in ids:
-            keep &= (ids != "")[codes]
-    if blank := int((~keep).sum() - _empty_rows(table, ~keep)):
+    for ids in (users, items):
+        if "" in ids.texts:
+            keep &= (ids.texts != "")[ids.codes]
+    if blank := int((~keep).sum()) - _empty_rows(table, ~keep):
         notes.append(f"dropped {blank:,} rows with no user or no item")
-    if table.names and (user_name := table.names[roles["user"]]) in user_ids:
-        headers = (user_ids == user_name)[users] & (item_ids == table.names[roles["item"]])[items]
-        keep &= ~headers
-        notes += [f"dropped {headers.sum():,} repeats of the header"] * bool(headers.any())
-    return keep, notes
-
-
-def _understood(table: Table, roles: Mapping[str, int]) -> str:
-    used = ", ".join(f"{role}={table.title(column)}" for role, column in roles.items())
-    ignored = [table.title(column) for column in range(len(table.columns)) if column not in roles.values()]
-    return f"{table.source}: {table.form}; {used}" + (f"; not read: {', '.join(ignored[:12])}" if ignored else "")
-
-
-def _ids(table: Table, column: int) -> tuple[Array, Array]:
-    try:
-        codes, texts = values.ids(table.columns[column])
-    except BadValue as bad:
-        raise bad.located(table, column) from None
-    return codes, np.array(texts, object)
-
-
-def _times(table: Table, roles: Mapping[str, int]) -> tuple[Array | None, str]:
-    """The times, or why there are none. Unreadable times are an error only for work that needs them."""
-    try:
-        return dates.times(table.columns[roles["time"]]) if "time" in roles else None, Dataset.no_times
-    except BadValue as bad:
-        return None, f"they cannot be read: {bad.located(table, roles['time'])}"
-
-
-def _numbers(table: Table, roles: Mapping[str, int], role: str, chosen: bool) -> Array | None:
-    if role not in roles:
-        return None
-    guessed = not chosen and table.names is None
-    try:
-        found = values.numbers(table.columns[roles[role]], role == "count" and table.form.startswith("semicolon"))
-        if guessed and found.min() > LOOKS_LIKE_TIME:
-            raise BadValue(0, "these look like times, not ratings")
-    except BadValue as bad:
-        advice = " (such as --columns user=1,item=2 or --columns user=1,item=2,time=3)" if guessed else ""
-        raise RecgridError(f"{bad.located(table, roles[role])}{advice}") from None
-    return found
+    if table.names and table.names[roles["user"]] in users.texts:
+        headers = keep & (users.texts == table.names[roles["user"]])[users.codes]
+        headers &= (items.texts == table.names[roles["item"]])[items.codes]
+        if headers.any():
+            keep &= ~headers
+            notes.append(f"dropped {headers.sum():,} repeats of the header")
+    if not keep.any():
+        raise RecgridError(f"{table.source} has no rows with a user and an item")
+    rows = slice(None) if keep.all() else keep
+    users, items = together(*(partial(canonical, ids.codes[rows], ids.texts) for ids in (users, items)))
+    return replace(table.keeping(keep), notes=(*table.notes, *notes)), users, items
 
 
 def _empty_rows(table: Table, among: Array) -> int:
     """How many of these rows are empty throughout; such rows are not data, so nobody is told of them."""
     if not among.any():
         return 0
-    texts = [column for column in table.columns if not pa.types.is_nested(column.type)]
-    return int(np.all([values.strings(column.filter(among)) == "" for column in texts], axis=0).sum())
+    return int(np.all([values.strings(column.filter(among)) == "" for column in table.columns], axis=0).sum())
 
 
-def _canonical(codes: Array, texts: Array) -> tuple[Array, Array]:
-    """Codes into the sorted, distinct ids that are in use."""
-    used = np.zeros(len(texts), bool)
-    used[codes] = True
-    ids = np.array(sorted(set(texts[used])), object)
-    return positions(texts, ids)[codes], ids
+def _times(table: Table, roles: Roles) -> tuple[Array | None, str]:
+    """The times, or why there are none. Unreadable times are an error only for work that needs them."""
+    if "time" not in roles.columns:
+        return None, Dataset.no_times
+    try:
+        return dates.read_times(table.columns[roles.columns["time"]]), Dataset.no_times
+    except BadValue as bad:
+        return None, f"they cannot be read: {bad.located(table, roles.columns['time'])}"
 
 
-def positions(wanted: Array, ids: Array) -> Array:
-    """Where each wanted id stands in `ids`; -1 if it does not."""
-    places = {each: place for place, each in enumerate(ids)}
-    return np.array([places.get(each, -1) for each in wanted], np.int32)
+def _numbers(table: Table, roles: Roles, role: str) -> Array | None:
+    if role not in roles.columns:
+        return None
+    column = roles.columns[role]
+    by_position = table.names is None and role not in roles.named
+    try:
+        # Where commas are decimal marks, files have semicolons, and 1.200 may be over a thousand.
+        found = read_numbers(table.columns[column], points_may_group=role == "count" and table.separator == ";")
+        if by_position and found.min() > TOO_LARGE_FOR_RATINGS:
+            raise BadValue(0, "these look like times or ids, not ratings")
+    except Ambiguous as bad:
+        raise bad.located(table, column) from None
+    except BadValue as bad:
+        if by_position and bad.row == 0:
+            advice = f"say which columns to read, such as {columns_flag(table, likely_roles(table, {}))}"
+        else:
+            drop = dropping_flag(table, column, values.strings(table.columns[column].slice(bad.row, 1)).tolist())
+            advice = (
+                f"correct it, drop such rows with {drop} or leave the column out with {_without(table, roles, role)}"
+            )
+        raise RecgridError(f"{bad.located(table, column)}; {advice}") from None
+    return found
 
 
-def _rated_twice(rows: Events) -> bool:
-    return rows.ratings is not None and bool(((np.diff(rows.keys) == 0) & (np.diff(rows.ratings) != 0)).any())
+def _without(table: Table, roles: Roles, role: str) -> str:
+    return columns_flag(table, {other: column for other, column in roles.columns.items() if other != role})
+
+
+def _titles(table: Table, roles: Roles, items: Ids) -> Array | None:
+    """For each item, the title that most of its rows give."""
+    if "title" not in roles.columns:
+        return None
+    given = Counter(zip(items.codes.tolist(), values.strings(table.columns[roles.columns["title"]]), strict=True))
+    titles = np.full(len(items.texts), "", object)
+    for item, title in sorted(given, key=lambda pair: (given[pair], pair)):
+        titles[item] = title or titles[item]
+    return titles
+
+
+def _understood(table: Table, roles: Mapping[str, int]) -> str:
+    used = ", ".join(f"{role}={table.label(column)}" for role, column in roles.items())
+    ignored = [table.label(column) for column in range(len(table.columns)) if column not in roles.values()]
+    return f"{table.source}: {table.form}; {used}" + (f"; not read: {', '.join(ignored[:12])}" if ignored else "")
+
+
+def _first_event(data: Dataset) -> str:
+    events = data.events
+    facts = [f"user {data.user_ids[events.users[0]][:70]!r}", f"item {data.item_ids[events.items[0]][:70]!r}"]
+    for role, column in (("rating", events.ratings), ("count", events.counts)):
+        if column is not None:
+            facts.append(f"{role} {column[0]:g}")
+    if events.times is not None:
+        facts.append(f"time {dates.shown(events.times[0])}")
+    return f"first row: {', '.join(facts)}"
+
+
+def _count_notes(table: Table, roles: Roles, events: Events) -> list[str]:
+    if events.counts is None:
+        return []
+    if not events.positive().any():
+        raise RecgridError(
+            f"{table.source}: no count is above 0; leave them out with {_without(table, roles, 'count')}"
+        )
+    notes = []
+    if returns := (events.counts < 0).sum():
+        notes.append(f"{returns:,} rows with a negative count are returns, which subtract")
+    if events.ratings is None and (zeros := (events.counts == 0).sum()):
+        notes.append(f"{zeros:,} rows with a count of 0 are no likes")
+    return notes
+
+
+def _rated_twice(events: Events) -> bool:
+    if events.ratings is None:
+        return False
+    return bool(((np.diff(events.keys) == 0) & (np.diff(events.ratings) != 0)).any())

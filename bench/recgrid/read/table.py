@@ -11,24 +11,46 @@ from recgrid.errors import RecgridError
 
 
 @dataclass(frozen=True)
+class Hints:
+    """What the user has said about a file, which is then not worked out."""
+
+    encoding: str | None = None
+    named: tuple[str, ...] = ()
+    """Names of columns, which mark a header as the usual names do."""
+    separator: str | None = None
+    header: bool | None = None
+    literal_quotes: bool = False
+
+
+@dataclass(frozen=True)
 class Table:
     source: str
     columns: list[pa.ChunkedArray]
     names: list[str] | None
     form: str
-    """How it was read: the format, or the separator and encoding."""
+    """How it was read, for people: the format, or the separator and encoding."""
     place: Callable[[int], str] = lambda row: f"row {row + 1}"
     """Where a person finds a row in the source."""
     roles: Mapping[str, int] | None = None
     """Each role's column, where the format itself says."""
     order: Array | None = None
     """Integers that order each user's rows, where the order has a meaning."""
+    separator: str | None = None
+    """Of delimited text."""
+    is_header_settled: bool = False
+    """Whether the user has said if there is one."""
+    files: int = 1
+    notes: tuple[str, ...] = ()
+    """What has been left out so far."""
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0
 
-    def title(self, column: int) -> str:
+    def label(self, column: int) -> str:
         return self.names[column] if self.names and self.names[column] else f"column {column + 1}"
+
+    def noting(self, note: str) -> "Table":
+        return replace(self, notes=(*self.notes, note))
 
     def keeping(self, rows: Array) -> "Table":
         """The rows that a mask chooses."""
@@ -43,8 +65,8 @@ class Table:
         )
 
 
-def text_column(values: Sequence[str]) -> pa.ChunkedArray:
-    return pa.chunked_array([values], pa.string())
+def text_column(values: Sequence[str] | Array) -> pa.ChunkedArray:
+    return pa.chunked_array([pa.array(values, pa.string())])
 
 
 class BadValue(Exception):
