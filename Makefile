@@ -3,22 +3,26 @@ BIN = .venv/bin
 
 .PHONY: run test lint reference
 
-run: .venv/installed
+run: .venv/installed-run
 	$(BIN)/python run_bench.py --dataset ml-100k
 
-test: .venv/installed
+test: .venv/installed-test
 	$(BIN)/python -m pytest -q -n 2
 
-lint: .venv/installed
+lint: .venv/installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-.venv/installed: setup.cfg constraints.txt
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[all,dev]"
-	touch $@
+# Each job installs the extras that it needs.
+.venv/installed-run: EXTRAS = lightfm
+.venv/installed-test: EXTRAS = all test
+.venv/installed-lint: EXTRAS = all lint
+.venv/installed: EXTRAS = all
+.venv/installed .venv/installed-run .venv/installed-test .venv/installed-lint: setup.cfg constraints.txt install.py
+	@$(PYTHON) install.py $(EXTRAS)
+	@touch $@
 
 REFERENCE = $(BIN)/recgrid --dataset ml-100k --out results/reference/ml-100k
 
