@@ -40,6 +40,7 @@ def test_a_value_apart_from_the_scale(code, scale):
         dict.fromkeys(np.arange(1, 11) / 2, 5),
         dict.fromkeys(range(0, 101, 10), 5),
         dict.fromkeys((-1, 0, 1), 20),
+        dict.fromkeys((7, 8, 9), 20),
         dict(enumerate([30, 8, 5, 4, 4, 6, 8, 12, 20, 25, 50])),
         dict(enumerate([90, 12, 6, 3, 1])),
     ],

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from recgrid.errors import RecgridError
-from recgrid.read.dialect import SEPARATORS, STAND_IN, Dialect, Record, records
+from recgrid.read.dialect import SEPARATORS, STAND_IN, CsvRecord, Dialect, records
 from recgrid.read.pages import MAX_LINE, Pages, too_long
 from recgrid.read.quotes import stray_quote
 from recgrid.read.table import Table
@@ -89,7 +89,7 @@ class _Text:
         line = next(islice(lines, row, None), None)
         return f"row {row + 1}" if line is None else self.pages.place(line)
 
-    def _body(self) -> Iterator[Record]:
+    def _body(self) -> Iterator[CsvRecord]:
         dialect = self.pages.dialect
         every = records(self.content.decode(), dialect.separator, dialect.quoting)
         return (record for record in every if record.first_line > dialect.skip)

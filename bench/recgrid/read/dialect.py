@@ -36,7 +36,7 @@ class Dialect:
     """Whether the lines are of many lengths, as lists are."""
 
 
-class Record(NamedTuple):
+class CsvRecord(NamedTuple):
     first_line: int
     last_line: int
     fields: list[str]
@@ -51,7 +51,7 @@ class Fit(NamedTuple):
     width: int
 
 
-def records(text: str, separator: str, quoting: bool) -> Iterator[Record]:
+def records(text: str, separator: str, quoting: bool) -> Iterator[CsvRecord]:
     """Those that are not empty. Lines count from 1."""
     if separator == "::":
         text, separator = text.replace("::", STAND_IN), STAND_IN
@@ -63,7 +63,7 @@ def records(text: str, separator: str, quoting: bool) -> Iterator[Record]:
     try:
         for fields in reader:
             if fields:
-                yield Record(first_line, reader.line_num, [field.strip() for field in fields])
+                yield CsvRecord(first_line, reader.line_num, [field.strip() for field in fields])
             first_line = reader.line_num + 1
     except csv.Error:
         return  # an unclosed quote under this separator: judge it by what came before

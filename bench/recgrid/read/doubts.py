@@ -129,7 +129,8 @@ def _apart_from_scale(levels: Array, counts: Array) -> float | None:
     if len(levels) < 3:
         return None
     low, high, steps = float(levels[0]), float(levels[-1]), np.diff(levels)
-    if re.fullmatch(r"9+|255", f"{high:g}") and steps[-1] >= levels[-2] - low and counts[-1] > 1:
+    is_far_above = steps[-1] >= levels[-2] - low and high > 1.5 * levels[-2]
+    if re.fullmatch(r"9+|255", f"{high:g}") and is_far_above and len(levels) > 3:
         return high
     if re.fullmatch(r"-99+", f"{low:g}") and steps[0] >= high - levels[1]:
         return low

@@ -23,7 +23,8 @@ def event_columns(table: Table, columns: list[Array], key: int, role: str, event
     other_role = "user" if role == "item" else "item"
     roles = shared_roles(table, events)
     partner = roles.get(other_role)
-    if partner is None:
+    other_ids = events.data.user_ids if role == "item" else events.data.item_ids
+    if partner is None or set(other_ids).isdisjoint(columns[partner]):
         partner = _partner_by_content(columns, key, role, events.data)
     if partner is None or partner == key:
         return set()

@@ -15,8 +15,8 @@ from recgrid.options import DataOptions
 from recgrid.read import files
 from recgrid.read.bundles import read_bundled, read_features
 from recgrid.read.columns import parse_roles
+from recgrid.read.feeds import Feed, in_memory, locate, name_of, without_numbered_header
 from recgrid.read.ids import positions
-from recgrid.read.origins import Origin, in_memory, locate, name_of, without_numbered_header
 from recgrid.read.reading import Reading, read_events
 from recgrid.read.roles import assign_roles
 from recgrid.read.side import read_side
@@ -35,28 +35,28 @@ class SideFile:
 
 def load(options: DataOptions, test: Any = None, new_stock: bool = False) -> Dataset:
     """With `new_stock`, items that only a features file names join the catalogue."""
-    origin = locate(options.dataset, options)
-    users = _side_file("user", options.users, options.user_columns, origin.users, options)
-    items = _side_file("item", options.items, options.item_columns, origin.items, options)
+    feed = locate(options.dataset, options)
+    users = _side_file("user", options.users, options.user_columns, feed.users, options)
+    items = _side_file("item", options.items, options.item_columns, feed.items, options)
     described = items.table.names if items.table is not None else None
 
-    reading = _read(origin, options, described or [], is_test=False)
+    reading = _read(feed, options, described or [], is_test=False)
     data = reading.data
-    held_out = origin.test if test is None else locate(test, options)
+    held_out = feed.test if test is None else locate(test, options)
     if held_out is not None:
         held_out = replace(held_out, ordered=data.events.order is not None)
         data = _with_test(data, _read(held_out, options, described or [], is_test=True).data)
     data = _without_equal_ratings(data)
     data = _with_side(replace(reading, data=data), users, options)
     data = _with_side(replace(reading, data=data), items, options, new_stock and options.items is not None)
-    return data.noting(origin.credit) if origin.credit else data
+    return data.noting(feed.credit) if feed.credit else data
 
 
-def _read(origin: Origin, options: DataOptions, described: list[str], is_test: bool) -> Reading:
-    if isinstance(origin.events, Dataset):
-        return Reading(origin.events)
-    table = origin.table(options)
-    return read_events(origin.name, table, assign_roles(table, origin.wanted, described), is_test)
+def _read(feed: Feed, options: DataOptions, described: list[str], is_test: bool) -> Reading:
+    if isinstance(feed.events, Dataset):
+        return Reading(feed.events)
+    table = feed.table(options)
+    return read_events(feed.name, table, assign_roles(table, feed.wanted, described), is_test)
 
 
 def _with_test(data: Dataset, test: Dataset) -> Dataset:

@@ -25,7 +25,7 @@ from recgrid.read.where import Condition
 
 
 @dataclass(frozen=True)
-class Origin:
+class Feed:
     name: str
     events: list[File] | Table | Dataset
     """Like files, a table in memory, or demo's events, which need no reading."""
@@ -35,7 +35,7 @@ class Origin:
     ordered: bool
     items: File | None = None
     users: File | None = None
-    test: "Origin | None" = None
+    test: "Feed | None" = None
     credit: str = ""
 
     def table(self, options: DataOptions) -> Table:
@@ -80,23 +80,23 @@ def without_numbered_header(table: Table) -> Table:
     return replace(table, columns=table.columns[1:] if has_index else table.columns, names=None)
 
 
-def locate(given: Any, options: DataOptions) -> Origin:
+def locate(given: Any, options: DataOptions) -> Feed:
     how = parse_roles(options.columns), options.layout, options.ordered
     if issparse(given):
-        return Origin("matrix", layouts.from_sparse(given, "the matrix"), *how)
+        return Feed("matrix", layouts.from_sparse(given, "the matrix"), *how)
     if not isinstance(given, str | os.PathLike):
-        return Origin("dataframe", in_memory(given, options.layout), *how)
+        return Feed("dataframe", in_memory(given, options.layout), *how)
     if isinstance(given, str) and given.partition(":")[0] == Demo.name:
         if options.where:
             raise RecgridError("--where needs a table, and demo has none; leave it out")
-        return Origin(Demo.name, grammar.parse(given, {Demo.name: Demo}, "data set").generate(options.seed), *how)
+        return Feed(Demo.name, grammar.parse(given, {Demo.name: Demo}, "data set").generate(options.seed), *how)
     if isinstance(given, str) and given in named.SETS:
         return _named(given, options)
     path = Path(given).expanduser()
     if not path.exists() and path.name == given and not path.suffix and not files.is_pattern(path):
         raise unknown("data set or file", path.name, [*named.SETS, Demo.name])
     bundle = find_bundle(path)
-    return Origin(name_of(path), bundle.events, *how, items=bundle.items, users=bundle.users)
+    return Feed(name_of(path), bundle.events, *how, items=bundle.items, users=bundle.users)
 
 
 def in_memory(frame: Any, layout: str | None = None) -> Table:
@@ -116,7 +116,7 @@ def name_of(path: Path) -> str:
     return path.name if path.is_dir() else Path(path.name.removesuffix(".gz")).stem
 
 
-def _named(name: str, options: DataOptions) -> Origin:
+def _named(name: str, options: DataOptions) -> Feed:
     folder, known = named.fetch(name), named.SETS[name]
 
     def present(file: str | None) -> Path | None:
@@ -125,6 +125,6 @@ def _named(name: str, options: DataOptions) -> Origin:
     wanted = parse_roles(options.columns)
     if "user" not in wanted or "item" not in wanted:
         wanted = parse_roles(known.columns) | wanted
-    origin = Origin(name, [folder / known.events], wanted, known.layout, known.ordered or options.ordered)
-    test = replace(origin, events=[folder / known.test]) if known.test else None
-    return replace(origin, items=present(known.items), users=present(known.users), test=test, credit=known.credit)
+    feed = Feed(name, [folder / known.events], wanted, known.layout, known.ordered or options.ordered)
+    test = replace(feed, events=[folder / known.test]) if known.test else None
+    return replace(feed, items=present(known.items), users=present(known.users), test=test, credit=known.credit)
