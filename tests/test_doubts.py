@@ -51,7 +51,7 @@ def test_true_scales_raise_no_doubt(weights):
 
 
 def test_the_items_mean_beside_the_users_own_rating():
-    rows = [(user, item, 6 + int(item[1]) / 10, own) for user, item, own in rated(range(1, 11))]
+    rows = [(user, item, 6 + int(item[1]) / 10, own) for user, item, own in rated([*range(1, 11)] * 2)]
     own, mean = advised(save(text(rows, ("user", "item", "rating", "my_score"))), "never varies within an item")
     assert listed(own) == sorted((*row[:2], row[3]) for row in rows) and listed(mean) == sorted(row[:3] for row in rows)
 

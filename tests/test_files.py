@@ -132,6 +132,7 @@ def test_spaces_around_ids_are_slips_unless_the_source_spells_with_them():
         ("user,item\n1.23457E+11,a\n", "has rounded this id"),
         ("user,item,rating,rating\nu,a,1,2\n", "two columns named rating"),
         ("user,item,rating,date\nu,a,1,03/04/2020\nu,a,2,04/03/2020\n", "which of two ratings.*day or the month"),
+        ("user,rating\nu,4\n", "no item column.*needs a user and an item"),
         ("", "is empty"),
         ("user,item\n", "no rows"),
         ("just words\0\1", "NUL bytes"),

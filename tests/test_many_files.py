@@ -78,9 +78,10 @@ def test_unlike_files_are_refused_and_a_pattern_chooses_among_them():
         data_of("shop")
 
 
-def test_a_training_file_and_its_test_file_are_never_joined():
-    save(text(REST), "my split/train.csv")
-    save(text(FIRST), "my split/test.csv")
+@pytest.mark.parametrize("ending", [".csv", "/part-0.csv"])
+def test_a_training_file_and_its_test_file_are_never_joined(ending):
+    save(text(REST), f"my split/train{ending}")
+    save(text(FIRST), f"my split/test{ending}")
     with pytest.raises(RecgridError) as refusal:
         data_of("my split")
     _, train, _, test = shlex.split(re.search("--dataset.*", str(refusal.value))[0])

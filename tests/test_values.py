@@ -32,6 +32,11 @@ def test_changed_ids_are_said():
     assert data.notes[1:] == ("first row: user '17', item '1e+05'", "dropped the .0 that ends the ids in user")
 
 
+def test_a_no_break_space_does_not_make_a_second_id():
+    data = read("user,item\nu,green tea\nv,green\xa0tea\nv,rye\xa0bread\n")
+    assert list(data.item_ids) == ["green tea", "rye\xa0bread"] and "joined 1 ids" in data.notes[-1]
+
+
 def test_parquet_of_any_types():
     key = uuid.UUID(int=2**127 + 5)
     for kind in (pa.uuid(), pa.binary(16)):

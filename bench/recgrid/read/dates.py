@@ -68,7 +68,7 @@ def _text_at(column: pa.ChunkedArray, row: int) -> str:
 def _from_numbers(values: Array) -> Array:
     low, high = values.min(), values.max()
     if SERIALS[0] < low and high < SERIALS[1]:
-        return np.round((values - SERIAL_OF_EPOCH) * DAY)
+        return np.asarray(np.round((values - SERIAL_OF_EPOCH) * DAY))
     for style, (least, most) in _DIGIT_FORMATS.items():
         if (
             least < low
@@ -84,8 +84,7 @@ def _from_numbers(values: Array) -> Array:
         return values
     if low < high / 50:
         _check_one_unit(values, unit)
-    seconds: Array = values / unit
-    return seconds
+    return values / unit
 
 
 def _check_one_unit(values: Array, unit: float) -> None:

@@ -80,7 +80,8 @@ def _rival_ids(table: Table, roles: Roles, data: Dataset) -> Iterator[Doubt]:
 
 
 def _rival_rating(table: Table, roles: Roles, data: Dataset) -> Iterator[Doubt]:
-    if "rating" not in roles.columns:
+    repeats = len(data.events) - len(data.item_ids)
+    if "rating" not in roles.columns or repeats < ENOUGH_ROWS / 2:
         return
 
     def varies_within_an_item(column: int) -> bool:
@@ -88,7 +89,7 @@ def _rival_rating(table: Table, roles: Roles, data: Dataset) -> Iterator[Doubt]:
 
     chosen = roles.columns["rating"]
     for rival, name in enumerate(map(plain, table.names or [])):
-        is_rival = rival != chosen and any(word in name for word in USUAL["rating"])
+        is_rival = rival not in roles.columns.values() and any(word in name for word in USUAL["rating"])
         if is_rival and not varies_within_an_item(chosen) and varies_within_an_item(rival):
             cause = f"{table.label(chosen)} never varies within an item, so {table.label(rival)} may be the rating"
             advice = f"give {roles.flag(table, rating=rival)} {_or_as_it_is(table, roles, 'rating')}"

@@ -19,7 +19,7 @@ from recgrid.machine import size
 File: TypeAlias = Path | zipfile.Path
 MAX_UNPACKED = 4 * 10**9
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_NOT_DATA = re.compile(r"[._]|~\$|(readme|licen[cs]e)(\.|$)|thumbs\.db|desktop\.ini", re.IGNORECASE)
+_NOT_DATA = re.compile(r"[._]|~\$|readme|licen[cs]e(\.|$)|thumbs\.db|desktop\.ini", re.IGNORECASE)
 
 
 def is_pattern(path: Path) -> bool:

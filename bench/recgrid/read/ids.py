@@ -43,6 +43,9 @@ def read_ids(table: Table, column: int) -> Ids:
         raise bad.located(table, column) from None
     if spaced := [text for text in texts if text != text.strip()]:
         notes.append(f"kept {len(spaced):,} ids apart that differ from others by a space, such as {spaced[0]!r}")
+    if respaced := _respaced(texts):
+        texts = [respaced.get(text, text) for text in texts]
+        notes.append(f"joined {len(respaced):,} ids to others that differ only by a no-break space")
     # A data frame writes integers as floats once one is missing. Of many files, only some may be so.
     whole = _WHOLE if table.files > 1 else _EXPORTED_AS_FLOAT
     if any(text.endswith(".0") for text in texts) and all(whole.fullmatch(text) for text in texts if text):
@@ -84,6 +87,13 @@ def _trimmed(codes: Array, spelt: list[str]) -> list[str]:
         for code in twins:
             texts[code] = spelt[code]
     return texts
+
+
+def _respaced(texts: list[str]) -> dict[str, str]:
+    """The ids with a no-break space, as text from a web page has, that also occur with a plain one."""
+    plainly = {text: text.replace("\N{NO-BREAK SPACE}", " ") for text in texts if "\N{NO-BREAK SPACE}" in text}
+    present = set(plainly.values()).intersection(texts) if plainly else set()
+    return {text: twin for text, twin in plainly.items() if twin in present}
 
 
 def canonical(codes: Array, texts: Array) -> Ids:

@@ -100,8 +100,7 @@ def from_matrix(table: Table) -> Table:
 
 
 def _among(cells: Array, texts: set[str]) -> Array:
-    found: Array = np.frompyfunc(texts.__contains__, 1, 1)(cells).astype(bool)
-    return found
+    return np.array([cell in texts for cell in cells.flat], bool).reshape(cells.shape)
 
 
 def from_baskets(text: str, source: str) -> Table:

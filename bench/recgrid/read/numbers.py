@@ -52,7 +52,7 @@ def numbers_of(codes: Array, texts: Sequence[str], points_may_group: bool = Fals
     if only_point.any() != only_comma.any():  # some value shows which mark the column uses
         values: Array = by_point if only_point.any() else by_comma
         return values.take(codes)
-    for code in np.flatnonzero(np.abs(by_point - by_comma) > 0):
+    for code in np.flatnonzero(np.abs(by_point - by_comma) > 0).tolist():
         if "," in bare[code] or points_may_group or only_comma.any():
             problem = f"{texts[code]!r} could be a decimal or thousands; save without thousands separators"
             raise Ambiguous(first_row(codes, code), problem)

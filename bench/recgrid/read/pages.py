@@ -1,7 +1,7 @@
 """Text files of one dialect, laid end to end, so that a thousand small files are parsed as one."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from recgrid.errors import RecgridError
@@ -27,7 +27,7 @@ class Pages:
         self.source = source
         self.dialect = find_dialect(_head(first), first.name, hints)
         self._hints = hints
-        self._header, _ = self._split(first.text)
+        self._header, _ = self._opening(first.text)
         self._names = [first.name]
         self._encodings = {first.encoding}
         self._parts = [first.text.encode(errors="replace")]
@@ -37,13 +37,13 @@ class Pages:
 
     def add(self, page: Page) -> bool:
         """False if the page opens otherwise."""
-        header, rows = self._split(page.text)
+        header, start = self._opening(page.text)
+        rows = page.text[start:]
         if self.dialect.names is None:
-            line = next(_LINE.finditer(rows))[1]
-            fields = next((record.fields for record in records(line, self.dialect.separator, self.dialect.quoting)), [])
-            if self.dialect.skip or len(fields) != self.dialect.width or known_names(fields, self._hints) >= 2:
-                return False
-        elif header != self._header:
+            is_alike = not self.dialect.skip and self._is_row(next(_LINE.finditer(rows))[1])
+        else:
+            is_alike = header == self._header
+        if not is_alike:
             return False
         if not self._parts[-1].endswith(b"\n"):
             self._parts[-1] += b"\n"
@@ -77,26 +77,30 @@ class Pages:
         header = "a header" if self.dialect.names else "no header"
         return f"{header}, {self.dialect.titles} lines above it skipped" if self.dialect.titles else header
 
-    def _split(self, text: str) -> tuple[str, str]:
-        """The last line before the rows, and the rows."""
+    def _is_row(self, line: str) -> bool:
+        record = next(records(line, self.dialect.separator, self.dialect.quoting), None)
+        if record is None or len(record.fields) != self.dialect.width:
+            return False
+        return known_names(record.fields, self._hints) < 2
+
+    def _opening(self, text: str) -> tuple[str, int]:
+        """The last line before the rows, and where the rows start."""
         header, start = "", 0
         for _ in range(self.dialect.skip):
             line = next(_LINE.finditer(text, start))
             header, start = line[1], line.end()
-        return header, text[start:]
+        return header, start
 
 
-def gathered(source: str, pages: Iterable[Page], hints: Hints) -> Iterator[Pages]:
+def gathered(source: str, pages: Iterable[Page], hints: Hints) -> list[Pages]:
     """Runs of pages that open alike. Empty pages are passed over."""
-    run = None
+    runs: list[Pages] = []
     for page in pages:
-        if not page.text or page.text.isspace() or (run and run.add(page)):
+        if not page.text or page.text.isspace():
             continue
-        if run:
-            yield run
-        run = Pages(source, page, hints)
-    if run:
-        yield run
+        if not (runs and runs[-1].add(page)):
+            runs.append(Pages(source, page, hints))
+    return runs
 
 
 def _head(page: Page) -> str:

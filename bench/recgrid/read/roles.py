@@ -92,11 +92,14 @@ def _no_ids(table: Table, found: Mapping[str, int]) -> RecgridError:
     else:
         missing = " or ".join(role for role in ("user", "item") if role not in found)
         problem = f"{table.source}: no {missing} column among {', '.join(table.names[:12])}"
-    advice = f"say which to read, such as {columns_flag(table, likely_roles(table, found))}"
+    likely = likely_roles(table, found)
+    advice = f"say which to read, such as {columns_flag(table, likely)}"
     if _is_like_a_matrix(table):
         advice = "if it has a row for each user and a column for each item, give --layout matrix"
     elif len(table.columns) == 2 and plain(table.label(1)).endswith("s"):
         advice = "if each line is a user and then that user's items, give --layout lists"
+    elif "user" not in likely or "item" not in likely:
+        advice = "each row needs a user and an item"
     return RecgridError(f"{problem}; {advice}")
 
 

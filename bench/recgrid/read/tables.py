@@ -1,8 +1,11 @@
 """From one file, or from many like files, to one table."""
 
+import os
 import re
 import shlex
+import zipfile
 from dataclasses import replace
+from pathlib import Path
 from urllib.parse import unquote
 
 import numpy as np
@@ -59,10 +62,16 @@ def _check_alike(source: str, parts: list[File]) -> None:
 
 def check_no_test_part(source: str, parts: list[File]) -> None:
     """Joining a training file and its test file would undo their split."""
-    train, test = ([file for file in parts if word in file.name.lower()] for word in ("train", "test"))
-    if train and test and train != test:
-        advice = shlex.join(["--dataset", str(train[0]), "--test", str(test[0])])
-        raise RecgridError(f"{source} holds training and test files; give {advice}")
+    paths = [str(file) for file in parts]
+    folder = os.path.commonpath(paths)
+    entries = {path.removeprefix(folder).lstrip(os.sep).partition(os.sep)[0] for path in paths}
+    train, test = ({entry for entry in entries if word in entry.lower()} for word in ("train", "test"))
+    if not train or not test or train == test:
+        return
+    is_zipped = isinstance(parts[0], zipfile.Path)
+    training, testing = (min(each) if is_zipped else str(Path(folder, min(each))) for each in (train, test))
+    flags = shlex.join(["--dataset", training, "--test", testing])
+    raise RecgridError(f"{source} holds training and test files; {'unpack it and ' if is_zipped else ''}give {flags}")
 
 
 def _with_constants(table: Table, constants: dict[str, str]) -> Table:
