@@ -24,6 +24,7 @@ def export():
             "rating": random.integers(1, 6, 200),
             "title": [f"review {number}" for number in range(200)],
             "tags": [f"u{user}|i{item}" for user, item in zip(users, items, strict=True)],
+            "remark": ["late"] + [""] * 199,
             "aisle": [f"a{item % 4}" for item in items],
             "town": [f"t{user % 5}" for user in users],
         }
@@ -34,19 +35,27 @@ def test_an_export_gives_only_the_columns_that_describe_the_item_or_the_user(exp
     export.to_csv("all.csv", index=False)
     data = data_of("all.csv", items="all.csv", users="all.csv")
     assert (data.item_features.attributes, data.user_features.attributes) == (("aisle",), ("town",))
-    assert data.item_features.titles is None and "describe events: user, rating, title, tags, town" in data.notes[-1]
+    assert (
+        data.item_features.titles is None
+        and "describe events: user, rating, title, tags, remark, town" in data.notes[-1]
+    )
 
 
 def test_an_export_is_known_under_other_names_or_none(export):
     assert data_of(export, items=export.rename(columns={"user": "Kunde"})).item_features.attributes == ("aisle",)
     export.to_csv("all.csv", index=False, header=False)
     data = data_of("all.csv", items="all.csv", columns="user=1,item=2")
-    assert data.item_features.attributes == ("column 6",)
+    assert data.item_features.attributes == ("column 7",)
 
 
 def test_an_export_cut_to_one_line_for_each_item_still_names_no_user(export):
-    cut = export.drop(columns=["title", "tags"]).drop_duplicates("item")
+    cut = export.drop(columns=["title", "tags", "remark"]).drop_duplicates("item")
     assert data_of(export, items=cut).item_features.attributes == ("aisle",)
+
+
+def test_two_frames_with_no_names_are_not_one_export():
+    data = data_of(pd.DataFrame([("u", "a"), ("v", "b")]), items=pd.DataFrame([("a", "Tea"), ("b", "Jam")]))
+    assert list(data.item_features.titles) == ["Tea", "Jam"]
 
 
 def test_small_numbers_that_happen_to_be_user_ids_stay_features():
@@ -84,6 +93,17 @@ def test_tags_as_people_list_them(cells):
 def test_numbers_as_people_write_them(cells):
     items = pd.DataFrame({"id": ["a", "b"], "price": cells})
     assert list(data_of([("u", "a"), ("u", "b")], items=items).item_features.numbers["price"]) == [1200.5, 3]
+
+
+def test_slips_and_spreadsheet_errors_do_not_change_a_columns_meaning():
+    content = (
+        "id,name,aisle,tags,price,added\n,,,,EUR,\n"
+        "a,Rye\xa0bread,Food,x|Y,1,13/01/1970\nb,Jam,FOOD.,y,#DIV/0!,\nc,Tea,Food,y,3,02/01/1970\n"
+    )
+    features = data_of([("u", "a"), ("u", "b"), ("u", "c")], items=save(content)).item_features
+    assert features.titles[0] == "Rye bread" and list(features.categories["aisle"]) == ["Food"] * 3
+    assert list(features.tags["tags"]) == ["x|y", "y", "y"]
+    np.testing.assert_equal(features.numbers, {"price": [1, np.nan, 3], "added": [12 * 86_400, np.nan, 86_400]})
 
 
 def test_addresses_records_and_second_ids_are_no_features():

@@ -57,17 +57,17 @@ def _partner_by_content(columns: list[Array], key: int, role: str, data: Dataset
     own = positions(columns[key], own_ids)
     known = own >= 0
     events = data.events if data.test is None else data.events.plus(data.test)
+
+    def share_of_events(others: Array) -> float:
+        users, items = (others, own[known]) if role == "item" else (own[known], others)
+        return float(np.isin(pair_keys(users, items), events.keys).mean())
+
     for place, column in enumerate(columns):
-        if place == key or not known.any():
-            continue
         others = positions(column[known], other_ids)
-        if (others >= 0).mean() < MOSTLY:
+        if place == key or (others >= 0).mean() < MOSTLY:
             continue
-        pairs = pair_keys(others, own[known]) if role == "item" else pair_keys(own[known], others)
         # In dense data any small numbers make pairs, so the column must do better than the same values shifted.
-        others = np.roll(others, len(others) // 2)
-        shifted = pair_keys(others, own[known]) if role == "item" else pair_keys(own[known], others)
-        share, by_chance = np.isin([pairs, shifted], events.keys).mean(axis=1)
+        share, by_chance = share_of_events(others), share_of_events(np.roll(others, len(others) // 2))
         if share >= MOSTLY and 1 - share < (1 - by_chance) / 10:
             return place
     return None
@@ -78,6 +78,6 @@ def _has_repeats(ids: Array) -> bool:
 
 
 def _is_fixed_by(ids: Array, column: Array) -> bool:
-    """Whether each id has one value at most, blanks apart."""
-    pairs = {(each, value) for each, value in zip(ids, column, strict=True) if each and value}
+    """Whether each id has one value. A blank is a value, or a remark on a few events would pass."""
+    pairs = {(each, value) for each, value in zip(ids, column, strict=True) if each}
     return len(pairs) == len({each for each, _ in pairs})

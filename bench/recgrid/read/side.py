@@ -1,7 +1,7 @@
 """From a table to side features."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,9 +11,8 @@ from recgrid.errors import RecgridError
 from recgrid.read import values
 from recgrid.read.columns import USUAL, columns_flag, plain, position
 from recgrid.read.ids import read_ids
-from recgrid.read.kinds import kind_of, split_tags
+from recgrid.read.kinds import as_feature, could_be_titles
 from recgrid.read.leaks import event_columns, shared_roles
-from recgrid.read.numbers import numbers_of
 from recgrid.read.reading import Reading
 from recgrid.read.table import BadValue, Table
 
@@ -34,14 +33,11 @@ def read_side(table: Table, role: str, wanted: Mapping[str, str], events: Readin
     if not len(table):
         raise RecgridError(f"{table.source} has no rows")
     named = {each: position(table, column, f"--{role}-columns") for each, column in wanted.items()}
-    columns = [values.strings(column) for column in table.columns]
     known = set(events.data.user_ids if role == "user" else events.data.item_ids)
-    key = named["id"] if "id" in named else _id_column(table, columns, role, events, known)
-    ids = read_ids(table, key)
-    columns[key] = ids.texts[ids.codes]
-    if known.isdisjoint(columns[key]):
-        raise _no_match(table, columns, role, named, known)
-    rows = _Rows(columns[key])
+    table, columns, key = _keyed(table, role, named, events, known)
+    rows: dict[str, list[int]] = {}
+    for row, each in enumerate(columns[key]):
+        rows.setdefault(each, []).append(row)
 
     of_events = event_columns(table, columns, key, role, events)
     title = named["title"] if "title" in named else _title_column(table, columns, key)
@@ -52,15 +48,12 @@ def read_side(table: Table, role: str, wanted: Mapping[str, str], events: Readin
     for place, column in enumerate(columns):
         if place in (key, title, *of_events) or (table.names and not table.names[place]):
             continue
-        if table.label(place).endswith(":token_seq"):
-            column = np.array([entry.replace(" ", "|") for entry in column], object)
-        if kind := kind_of(plain(table.label(place)), column):
-            try:
-                groups[kind][_name(table, place)] = rows.merged(column, kind)
-            except BadValue as bad:
-                raise bad.located(table, place) from None
+        if feature := _feature(table, place, column):
+            kind, entries = feature
+            groups[kind][_name(table, place)] = _united(entries, rows) if kind == "tags" else _firsts(entries, rows)
         else:
             unread.append(_name(table, place))
+    features = Features(len(rows), None if title is None else _firsts(columns[title], rows), **groups)
 
     listed = {"id": [_name(table, key)], "title": [] if title is None else [_name(table, title)], **groups}
     facts = [f"{table.source}: {table.form}", *(f"{kind}={', '.join(own)}" for kind, own in listed.items() if own)]
@@ -68,36 +61,54 @@ def read_side(table: Table, role: str, wanted: Mapping[str, str], events: Readin
         facts.append(f"not read: {', '.join(unread)}")
     if left_out := [_name(table, place) for place in sorted(of_events - {title})]:
         facts.append(f"not read, as they describe events: {', '.join(left_out)}")
-    nameless = sum(any(column[row] for column in columns) for row in np.flatnonzero(columns[key] == ""))
-    if nameless:
-        facts.append(f"dropped {nameless:,} rows with no id")
-    if repeats := sum(map(len, rows.of_id.values())) - len(rows.of_id):
+    facts += table.notes
+    if repeats := len(table) - len(rows):
         facts.append(f"{repeats:,} repeated ids merged")
-    facts += [*ids.notes, f"covers {len(known.intersection(rows.of_id)):,} of {len(known):,} {role}s"]
-    features = Features(len(rows.of_id), None if title is None else rows.merged(columns[title], "texts"), **groups)
-    return Side(np.array(list(rows.of_id), object), features, "; ".join(facts))
+    facts.append(f"covers {len(known.intersection(rows)):,} of {len(known):,} {role}s")
+    return Side(np.array(list(rows), object), features, "; ".join(facts))
 
 
-class _Rows:
-    """The rows that each id has."""
+def _keyed(
+    table: Table, role: str, named: Mapping[str, int], events: Reading, known: set[str]
+) -> tuple[Table, list[Array], int]:
+    """The rows that have an id, their columns as text, and the place of the ids among those."""
+    texts = [values.strings(column) for column in table.columns]
+    key = named["id"] if "id" in named else _id_column(table, texts, role, events, known)
+    ids = read_ids(table, key)
+    if known.isdisjoint(ids.texts):
+        raise _no_match(table, texts, role, named, known)
+    has_id = ids.texts[ids.codes] != ""
+    table = replace(table.keeping(has_id), notes=ids.notes)
+    if nameless := int(np.any([column[~has_id] != "" for column in texts], axis=0).sum()):
+        table = table.noting(f"dropped {nameless:,} rows with no id")
+    columns = [_replaced(column[has_id], "\N{NO-BREAK SPACE}", " ") for column in texts]
+    columns[key] = ids.texts[ids.codes[has_id]]
+    return table, columns, key
 
-    def __init__(self, ids: Array) -> None:
-        self.of_id: dict[str, list[int]] = {}
-        for row, each in enumerate(ids):
-            if each:
-                self.of_id.setdefault(each, []).append(row)
 
-    def merged(self, column: Array, kind: str) -> Array:
-        """An entry for each id: all its tags, or else its first value."""
-        if kind == "tags":
-            tags = split_tags(column)
-            united = ({tag for row in own for tag in tags[row] if tag} for own in self.of_id.values())
-            return np.array(["|".join(sorted(each)) for each in united], object)
-        firsts = [next((row for row in own if column[row]), own[0]) for own in self.of_id.values()]
-        if kind == "numbers":
-            texts, codes = np.unique(column, return_inverse=True)
-            column = numbers_of(codes, texts.tolist())
-        return column[firsts]
+def _feature(table: Table, place: int, column: Array) -> tuple[str, Array] | None:
+    if table.label(place).endswith(":token_seq"):  # RecBole's lists
+        column = _replaced(column, " ", "|")
+    try:
+        return as_feature(plain(table.label(place)), column)
+    except BadValue as bad:
+        raise bad.located(table, place) from None
+
+
+def _replaced(column: Array, old: str, new: str) -> Array:
+    return np.array([entry.replace(old, new) for entry in column], object)
+
+
+def _firsts(entries: Array, rows: Mapping[str, list[int]]) -> Array:
+    """For each id, the first entry that its rows give."""
+    given = entries != "" if entries.dtype == object else ~np.isnan(entries)
+    return entries[[next((row for row in own if given[row]), own[0]) for own in rows.values()]]
+
+
+def _united(entries: Array, rows: Mapping[str, list[int]]) -> Array:
+    """For each id, the tags of all its rows."""
+    united = ({tag for row in own for tag in entries[row].split("|") if tag} for own in rows.values())
+    return np.array(["|".join(sorted(tags)) for tags in united], object)
 
 
 def _name(table: Table, place: int) -> str:
@@ -112,11 +123,11 @@ def _matches(column: Array, known: set[str]) -> int:
 def _id_column(table: Table, columns: list[Array], role: str, events: Reading, known: set[str]) -> int:
     """Of the columns named like an id, or as the events name it, the one with the most known ids; else the first."""
     shared = shared_roles(table, events)
-    if "user" in shared and "item" in shared:
-        return shared[role]
     plainly = [plain(name) for name in table.names or []]
     candidates = [shared[role]] if role in shared else []
     candidates += [plainly.index(name) for name in (*USUAL[role], "id", *TITLES) if name in plainly]
+    if table.names is None:
+        candidates.append(0)
     matches = {place: _matches(columns[place], known) for place in candidates}
     return max(matches, key=lambda place: matches[place]) if any(matches.values()) else 0
 
@@ -134,5 +145,5 @@ def _title_column(table: Table, columns: list[Array], key: int) -> int | None:
         plainly = [plain(name) for name in table.names]
         return next((plainly.index(name) for name in TITLES if name in plainly), None)
     if len(columns) > 1 and len(set(columns[1])) > 0.8 * len(set(columns[key])):
-        return None if kind_of("", columns[1]) in ("numbers", "tags") else 1
+        return 1 if could_be_titles(columns[1]) else None
     return None
