@@ -1,6 +1,10 @@
-"""The base of models that score by sparse weights between items."""
+"""The base of models that score by weights between items."""
 
-from scipy.sparse import csr_array
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from scipy.sparse import csr_array, issparse
 
 from recgrid import Adapter, Array, Block, Histories, columns_of, kernels
 
@@ -11,16 +15,24 @@ class ItemWeights(Adapter):
     deterministic = True
     thread_safe = True
 
-    def use(self, likes: csr_array, weights: csr_array) -> None:
+    def use(self, likes: csr_array, weights: Block) -> None:
+        """The weights are items x items, dense or sparse."""
         self.likes, self.weights = likes, weights
-        self.scores = kernels.Product(likes, weights)
+        self.scores = self._scorer(likes)
 
     def score(self, users: Array) -> Block:
         return self.scores(users)
 
     def score_histories(self, histories: Histories) -> Block:
-        return kernels.Product(histories.matrix, self.weights)()
+        return self._scorer(histories.matrix)(None)
 
     def explain(self, user: int, items: Array) -> Array:
-        terms: Array = self.weights[columns_of(self.likes, user)][:, items].toarray().T
-        return terms
+        own = columns_of(self.likes, user)
+        terms = self.weights[own][:, items].toarray() if issparse(self.weights) else self.weights[np.ix_(own, items)]
+        return np.asarray(terms.T)
+
+    def _scorer(self, likes: csr_array) -> Callable[[Array | None], Block]:
+        """It takes the rows of `likes` to score."""
+        if issparse(self.weights):
+            return kernels.Product(likes, self.weights)
+        return partial(kernels.sum_rows, likes, self.weights)

@@ -13,7 +13,6 @@ class BuyAgain(Adapter):
     """Your own items, by how often and how lately you chose them; then the trending ones."""
 
     name = "buy-again"
-    default_rows = ()
     needs = ("order",)
     deterministic = True
     thread_safe = True

@@ -65,7 +65,6 @@ def _others(similarity: csr_array, k: int) -> csr_array:
 
 class _Factorised(KnownFactors):
     libraries = LIBRARIES
-    default_rows = ()
     factors: Annotated[Count, Search(8, 256, log=True)] = 64
 
     def fit_model(self, model: Any, matrix: csr_array) -> None:
@@ -111,6 +110,7 @@ class ImplicitBpr(_Factorised):
     """implicit's Bayesian personalised ranking. It fits on one thread, as it does not repeat on more."""
 
     name = "implicit-bpr"
+    default_rows = ()
     lr: Annotated[Positive, Search(0.002, 0.2, log=True)] = 0.01
     reg: Annotated[NonNegative, Search(0.0001, 0.1, log=True)] = 0.01
     iterations: Annotated[Count, Search(20, 400, log=True)] = 100

@@ -14,7 +14,6 @@ class Rules(Adapter):
     """The items that came soon after your latest ones, in anyone's history."""
 
     name = "rules"
-    default_rows = ()
     needs = ("order",)
     deterministic = True
     thread_safe = True

@@ -12,7 +12,6 @@ class Trending(SameForAll):
     """The items with the most recent likes, for everyone."""
 
     name = "trending"
-    default_rows = ()
     needs = ("order",)
     deterministic = True
     half_life: Annotated[Positive, Search(0.002, 2, log=True)] = TREND_HALF_LIFE

@@ -104,7 +104,8 @@ class Ranking:
             size = min(4 * first, MOST_ENTRIES // width)
         if self.request.histories is not None:
             size = max(size, min(HISTORY_ENTRIES // width, MOST_PEOPLE))
-        return max(first, min(size, fair_share, LIST_ENTRIES // max(self.top, 1)))
+        size = min(size, fair_share, LIST_ENTRIES // max(self.top, 1))
+        return max(first, size - size % FEWEST_PEOPLE)  # kernels that work on many people side by side waste none
 
     def _blocks(self, start: int, size: int) -> Iterator[slice]:
         count, histories = len(self.request.users), self.request.histories

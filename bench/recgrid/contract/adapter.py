@@ -19,8 +19,6 @@ class Adapter(Configurable):
     """Its rows in the set `default`, each as `key=value:key=value`; `()` opts out."""
     extra_rows: ClassVar[tuple[str, ...]] = ()
     """Rows that the set `all` adds. An adapter with no row in either has its plain row in `all`."""
-    lighter: ClassVar[str] = ""
-    """The adapter to suggest when this one does not fit in memory."""
 
     def fit(self, train: Train) -> Iterator[None] | None:
         """Learn from the training data. Raise `Skip` if it turns out that the model cannot apply.
@@ -84,6 +82,15 @@ class Adapter(Configurable):
     def ranges(self) -> Mapping[str, Search]:
         """What `--tune` searches: the parameters annotated with `Search`."""
         return {name: each.search for name, each in parameters(type(self)).items() if each.search}
+
+    @property
+    def lighter(self) -> str:
+        """The model to suggest when this one does not fit in memory."""
+        return ""
+
+    def advice(self, data: Profile) -> str | None:
+        """What the report should say of running it with these parameters on this data."""
+        return None
 
     def unfit(self, data: Profile) -> str | None:
         """Why the model cannot apply to this data, and the fix; for what `needs` cannot say."""

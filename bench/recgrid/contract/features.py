@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array, hstack
@@ -32,6 +33,17 @@ class Features:
         """The columns that `indicators` can encode."""
         return (*self.categories, *self.tags, *self.numbers)
 
+    @cached_property
+    def tag_count(self) -> int:
+        """About how many ones `indicators` gives."""
+        tags = sum(entry.count("|") for column in self.tags.values() for entry in column)
+        return tags + self.size * len(self.attributes)
+
+    @cached_property
+    def text_length(self) -> int:
+        """The characters in `documents`."""
+        return sum(len(entry) for column in self._text_columns for entry in column)
+
     def indicators(self, *names: str) -> csr_array:
         """size x values, a one for each value held: of the named attributes, or of all. Numbers are binned."""
         blocks = [incidence(self._values(name)) for name in names or self.attributes]
@@ -39,7 +51,7 @@ class Features:
 
     def documents(self) -> list[str]:
         """Each entry's title and free text, joined."""
-        columns = [*([] if self.titles is None else [self.titles]), *self.texts.values()]
+        columns = self._text_columns
         return [" ".join(column[row] for column in columns) for row in range(self.size)]
 
     def take(self, rows: Array) -> "Features":
@@ -52,9 +64,13 @@ class Features:
         picked = ({name: pick(column) for name, column in group.items()} for group in groups)
         return Features(len(rows), None if self.titles is None else pick(self.titles), *picked)
 
-    def _values(self, name: str) -> list[list[str]]:
+    @property
+    def _text_columns(self) -> list[Array]:
+        return [*([] if self.titles is None else [self.titles]), *self.texts.values()]
+
+    def _values(self, name: str) -> Iterable[list[str]]:
         if name in self.tags:
-            return [entry.split("|") for entry in self.tags[name]]
+            return (entry.split("|") for entry in self.tags[name])
         if name in self.categories:
             return [[entry] for entry in self.categories[name]]
         numbers = self.numbers[name]

@@ -25,6 +25,7 @@ class GivenNext(Given):
     """The test part holds the later events, which may all be of new users or sessions."""
 
     name = "next"
+    keeps_order = True
     stepwise = True
     filters_after_cut = True
 

@@ -22,6 +22,7 @@ SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86_400, "w": 7 * 86_400}
 class Last(Split):
     name = "last"
     shown = ("n",)
+    keeps_order = True
     n: Count = 1
     unit: Literal["event", "visit"] = "event"
     context: Annotated[int, Limit(0, 2**31 - 1)] = 0
@@ -58,6 +59,7 @@ class Last(Split):
 
 class Time(Split):
     name = "time"
+    keeps_order = True
     dated = True
     filters_after_cut = True
     test: Share = 0.2
@@ -112,6 +114,7 @@ class Time(Split):
 class Next(Split):
     name = "next"
     shown = ("test",)
+    keeps_order = True
     dated = True
     stepwise = True
     filters_after_cut = True

@@ -20,6 +20,8 @@ class Split(Configurable):
     """What is held out whole."""
     moves_pairs: ClassVar[bool] = False
     """A pair's events share a role, so no held-out item is ever in its user's history."""
+    keeps_order: ClassVar[bool] = False
+    """What a user has held out comes after all that is known of them."""
     dated: ClassVar[bool] = False
     """It cuts at instants."""
     stepwise: ClassVar[bool] = False

@@ -74,6 +74,7 @@ class RowRunner:
             if reason := unmet(self.row.adapter, self.plan.profiles[slot.fold]):
                 return Result("skipped", reason)
             self._job(slot, {})
+            self.row.adapter.advice(self.plan.profiles[slot.fold])
         except Exception as error:  # from the adapter's own declarations
             return Result("failed", describe(error))
         return None
@@ -84,6 +85,8 @@ class RowRunner:
         tuning = self._search(slots[0].fold, advance, executor) if self.row.trials else None
         for slot in slots:
             result = self._tuned_cell(slot, tuning, executor) if tuning else executor.run(self._job(slot, {}))
+            if result.status == "ok" and not tuning:
+                result.note = self.row.adapter.advice(self.plan.profiles[slot.fold]) or ""
             self.cache.save(slot, result)
             seconds += result.seconds + result.values.get("tune_s", 0)
             advance()

@@ -88,6 +88,8 @@ def _plan_under(split: Split, options: Options, rows: list[Row], metrics: tuple[
         queries = Queries(protocol, fold, (len(data.user_ids), len(data.item_ids)))
         queries.require_some(lists=any(map(m.needs_lists, metrics)))
         counts.append(queries.counts())
+    if not split.keeps_order:  # where later events train, a model that goes by the order has nothing to show
+        rows = [row for row in rows if not (row.by_default and "order" in row.adapter.needs)]
     return Plan(options, rows, metrics, data, protocol, folds, counts)
 
 
@@ -107,6 +109,8 @@ def _rows(options: Options, metrics: tuple[str, ...]) -> list[Row]:
         for adapter in catalogue.resolve(given):
             row = _tuned(Row(adapter, catalogue.origins.get(type(adapter)), given == "default"), options, metrics)
             first = rows.setdefault(row.folder, row)
+            if not row.by_default:
+                rows[row.folder] = row
             if first.adapter is not adapter and row.origin is None:
                 raise RecgridError(f"two adapters have the label {row.label}; give them different names or parameters")
     if len(rows) > grammar.MAX_ROWS:

@@ -4,28 +4,34 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from recgrid.kernels.filters import Chebyshev, Times
     from recgrid.kernels.neighbours import neighbour_means, neighbour_means_at
     from recgrid.kernels.overlap import Nearest, gram, mirror, nearest
-    from recgrid.kernels.product import Product, sum_rows
+    from recgrid.kernels.product import Product, strongest, sum_rows
+    from recgrid.kernels.ridge import local_ridge
     from recgrid.kernels.sessions import Sessions
     from recgrid.kernels.similarity import rating_similarity
     from recgrid.kernels.topn import top_n
 
 __all__ = [
+    "Chebyshev",
     "Nearest",
     "Product",
     "Sessions",
+    "Times",
     "gram",
+    "local_ridge",
     "mirror",
     "nearest",
     "neighbour_means",
     "neighbour_means_at",
     "rating_similarity",
+    "strongest",
     "sum_rows",
     "top_n",
 ]
 
-_MODULES = ("topn", "product", "overlap", "neighbours", "similarity", "sessions")
+_MODULES = ("topn", "product", "overlap", "neighbours", "similarity", "filters", "ridge", "sessions")
 
 
 def __getattr__(name: str) -> Any:

@@ -3,8 +3,9 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from recgrid.contract.arrays import Array, Block, Distinct, frozen
-from recgrid.kernels.jit import Csr, csr, kernel, unsigned
+from recgrid.contract.arrays import Array, Block, Distinct, frozen, padded_rows
+from recgrid.kernels.jit import Csr, csr, kernel, spread, unsigned
+from recgrid.kernels.selection import Scratch, label, salt, scratch, select
 
 SPARSE_BELOW = 0.1
 """A row whose terms number less than this share of its length is cheaper as a list of touched entries."""
@@ -34,6 +35,19 @@ class Product:
         data = np.empty(room, np.float32)
         _sparse_rows(self.left, self.right, unsigned(chosen), self.width, indptr, indices.view(np.uint32), data)
         return Distinct((data[: indptr[-1]], indices[: indptr[-1]], indptr), shape=(len(chosen), self.width))
+
+
+def strongest(left: csr_array, right: csr_array, k: int, seed: int, threads: int) -> csr_array:
+    """The k largest positive entries in each row of the square `left @ right`, its diagonal left out."""
+    count = left.shape[0]
+    k, factors = min(k, count), (csr(left), csr(right))
+    others, values = np.full((count, k), -1, np.int32), np.empty((count, k), np.float32)
+
+    def work(start: int, stop: int) -> None:
+        _strongest(start, stop, *factors, seed, scratch(count, k, np.float32), others, values)
+
+    spread(work, count, threads)
+    return csr_array(padded_rows(others, values, count))
 
 
 def sum_rows(matrix: csr_array, weights: Array, chosen: Array | None = None) -> Array:
@@ -74,6 +88,20 @@ def touched_row(left: Csr, right: Csr, row: int | np.int64, sums: Array, columns
         values[j] = sums[columns[j]]
         sums[columns[j]] = -0.0
     return int(np.int64(size))
+
+
+@kernel
+def _strongest(
+    start: int, stop: int, left: Csr, right: Csr, seed: int, space: Scratch, others: Array, values: Array
+) -> None:
+    count, k = others.shape
+    sums, touched, terms = np.full(count, -0.0, np.float32), np.empty(count + 1, np.uint32), np.empty(count, np.float32)
+    for row in range(start, stop):
+        size = touched_row(left, right, row, sums, touched, terms)
+        for j in range(size):
+            terms[j] = terms[j] if touched[j] != row else np.float32(0)
+        for j in range(select(terms[:size], touched, k, 0.0, salt(seed, row), space)):
+            others[row, j], values[row, j] = label(space[2][j]), space[1][j]
 
 
 @kernel

@@ -85,6 +85,8 @@ def read_line(shelf: Shelf, record: dict[str, Any] | None, design: Design, stale
     line.commands = [cell.command for cell in cells.values()]
     if runs:
         _add_figures(line, design)
+        if advice := cells[Slot(0)].result.note:
+            line.notes.append(advice)
         if any(stale(record, cell.result.code) for cell in cells.values()):
             line.status = "stale"
             line.notes.append("its code or libraries have changed since; run it again")

@@ -1,0 +1,59 @@
+"""SLIST (Choi et al., 2021), solved by a polynomial, so that it needs no items x items matrix."""
+
+from typing import Annotated
+
+import numpy as np
+from numpy.polynomial.chebyshev import chebinterpolate, chebtrim
+
+from recgrid import Adapter, Array, Histories, Limit, Positive, Profile, Search, Train, kernels
+
+from ._graph import GRAM, degrees, filter_memory, scaled
+from ._recency import likes_back, recent, weighted
+from ._steps import followers
+
+PRECISION, MOST_TERMS = 1e-3, 200
+"""Weights, and terms of the polynomial, below this share of the first are left out."""
+
+
+class Slist(Adapter):
+    """Ridge regression in which a history predicts itself, and each item predicts those that soon follow it."""
+
+    name = "slist"
+    default_rows = ()
+    needs = ("order",)
+    deterministic = True
+    thread_safe = True
+    reg: Annotated[Positive, Search(1, 1000, log=True)] = 100
+    alpha: Annotated[float, Limit(0, 1), Search(0, 0.9)] = 0.2
+    """The weight of whole histories; steps from item to item have the rest."""
+    reach: Annotated[Positive, Search(0.5, 16, log=True)] = 4
+    """Over this many steps, what an item says of a later one falls by a factor of e."""
+    fade: Annotated[Positive, Search(0.5, 16, log=True)] = 2
+    """The same for the items of the history that is scored."""
+
+    def fit(self, train: Train) -> None:
+        """The weights are (D + H'H)^-1 T: D is diagonal, H holds the histories over their lengths, T the targets."""
+        likes, lengths, histories = train.matrix, degrees(train.matrix, 0), train.histories
+        gaps = np.arange(1 - int(self.reach * np.log(PRECISION)))
+        self.steps = kernels.Times((1 - self.alpha) * followers(histories, np.exp(-gaps / self.reach)))
+        self.sets = kernels.Chebyshev(scaled(likes, np.sqrt(self.alpha / lengths)))
+
+        step_counts = weighted(histories, likes_back(histories) > 0).sum(axis=0)
+        diagonal = self.reg + (1 - self.alpha) * step_counts
+        self.scale = diagonal**-0.5
+        self.inverse = kernels.Chebyshev(scaled(likes, np.sqrt(self.alpha) / lengths, self.scale))
+        # No eigenvalue of D^-1 H'H exceeds its largest row sum, and 1 / (1 + t) is smooth from 0 to there.
+        self.bound = max(float((self.alpha * (likes.T @ (1 / lengths)) / diagonal).max()), PRECISION)
+        terms = chebinterpolate(lambda x: 1 / (1 + self.bound * (1 - x) / 2), MOST_TERMS)
+        self.coefficients = chebtrim(terms, PRECISION * terms[0])
+
+    def score_histories(self, histories: Histories) -> Array:
+        signals = scaled(recent(histories, np.exp(-1 / self.fade)), columns=self.scale).toarray()
+        solved = self.inverse(signals, self.coefficients, self.bound)
+        solved *= self.scale
+        scores = self.steps(solved)
+        scores += self.sets(solved, GRAM)
+        return scores
+
+    def memory(self, data: Profile) -> float:
+        return filter_memory(data, 0) + 100 * data.events + 20 * min(7 * self.reach * data.events, data.items**2)
