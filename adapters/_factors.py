@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from recgrid import Adapter, Array, Profile
+from recgrid import Adapter, Array
 
 
 class Factors(Adapter):
@@ -46,6 +46,6 @@ def with_biases(users: Array, user_biases: Array, items: Array, item_biases: Arr
     )
 
 
-def negative_ratings(data: Profile) -> str | None:
-    """Why non-negative factors cannot apply, if so."""
-    return "cannot fit negative ratings; shift the scale to start at 0 or above" if data.scale[0] < 0 else None
+def rescaled(users: Array, items: Array, slope: float, offset: float) -> tuple[Array, Array]:
+    """Vectors whose products are the old ones times `slope`, plus `offset`."""
+    return with_biases(slope * users, np.full(len(users), offset), items, np.zeros(len(items)))

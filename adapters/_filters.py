@@ -36,4 +36,4 @@ class GraphFilter(Adapter):
 
 
 def usual_rank(users: int, items: int) -> int:
-    return int(np.clip(min(users, items) / 100, 4, 256))
+    return min(int(1.5 * min(users, items) ** 0.5), 256)

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array, csr_matrix, diags_array, hstack
 
 from recgrid import Array, Count, Profile, Search, Train, row_of_entries, with_data
 
-from ._factors import Factors, with_biases
+from ._factors import Factors, rescaled, with_biases
 
 
 class BayesFm(Factors):
@@ -42,10 +42,7 @@ class BayesFm(Factors):
             )
         samples = [self._vectors(sample) for sample in self.model.predictor_.samples]
         users, items = (np.hstack(side) for side in zip(*samples, strict=True))
-        scaled = users * (self.spread / len(samples))
-        self.user_vectors, self.item_vectors = with_biases(
-            scaled, np.full(len(users), self.mean), items, np.zeros(len(items))
-        )
+        self.user_vectors, self.item_vectors = rescaled(users, items, self.spread / len(samples), self.mean)
 
     @property
     def kept(self) -> int:

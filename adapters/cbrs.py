@@ -2,11 +2,9 @@
 
 from typing import Annotated, Literal
 
-import numpy as np
-
 from recgrid import Count, Positive, Profile, Search, Train, occupied, with_data
 
-from ._factors import Factors, with_biases
+from ._factors import Factors, rescaled
 
 STEPS_PER_EPOCH = 320
 """The default batch grows with the data, so that an epoch has at most about this many steps."""
@@ -55,9 +53,13 @@ class Cbrs(Factors):
             run_epoch(optimiser, losses(*self.towers, targets, self.batch or batch))
         users, items = (tower.vectors() for tower in self.towers)
         if self.loss == "mse":
-            users, items = with_biases(reach * users, np.full(len(users), middle), items, np.zeros(len(items)))
+            users, items = rescaled(users, items, reach, middle)
         self.user_vectors, self.item_vectors = users, items
 
     def memory(self, data: Profile) -> float:
         softmax = 16 * (self.batch or 128) * data.items + 8000 * data.items if self.loss == "softmax" else 0
-        return 100e6 + (2000 + 24 * self.width) * (data.users + data.items) + 56 * data.interactions + softmax
+        sides = data.user_features, data.item_features
+        features = sum(100 * side.tag_count + 1000 * side.value_count + 10 * side.text_length for side in sides)
+        return (
+            100e6 + features + (2000 + 24 * self.width) * (data.users + data.items) + 56 * data.interactions + softmax
+        )

@@ -16,13 +16,13 @@ class ChebyCf(GraphFilter):
     name = "chebycf"
     order: Annotated[int, Limit(1, 64)] = 8
     """The polynomial's degree. Scoring takes time in proportion."""
-    phi: Annotated[Positive, Search(1, 20, log=True)] = 1.5
+    phi: Annotated[Positive, Search(1, 20, log=True)] = 4
     """How flat the filter is in the middle of the spectrum."""
     rank: Annotated[Count | None, Search(4, 1024, log=True)] = None
     """How many patterns. By default it grows with the data, up to 256."""
     alpha: Annotated[NonNegative, Search(0, 0.5)] = 0.2
     """Their weight."""
-    beta: Annotated[NonNegative, Search(0, 0.6)] = 0.4
+    beta: Annotated[NonNegative, Search(0, 0.6)] = 0.2
     """How much popular items are favoured."""
 
     def fit(self, train: Train) -> None:

@@ -7,6 +7,8 @@ from recgrid import Adapter, Array, Block, Count, Histories, Profile, Search, Tr
 from ._weights import ItemWeights
 
 BYTES_PER_NEIGHBOUR, BYTES_PER_LIKE = 28, 16
+SPARSE_BELOW, SMALL_K = 0.002, 50
+"""Where fewer than this share of all pairs are likes, most overlaps are of one like, and a few neighbours are noise."""
 
 
 class UserCF(Adapter):
@@ -28,6 +30,9 @@ class UserCF(Adapter):
     def score_histories(self, histories: Histories) -> Block:
         return kernels.Product(self.nearest(histories.matrix, histories.users), self.likes)()
 
+    def advice(self, data: Profile) -> str | None:
+        return _larger_k(self.name, self.k, data)
+
     def memory(self, data: Profile) -> float:
         return BYTES_PER_NEIGHBOUR * data.users * min(self.k, data.users) + BYTES_PER_LIKE * data.interactions
 
@@ -44,5 +49,14 @@ class ItemCF(ItemWeights):
         nearest = kernels.nearest(train.matrix.T.tocsr(), train.matrix, self.k, train.seed, train.threads)
         self.use(train.matrix, nearest if self.neighbours == "history" else nearest.T.tocsr())
 
+    def advice(self, data: Profile) -> str | None:
+        return _larger_k(self.name, self.k, data)
+
     def memory(self, data: Profile) -> float:
         return BYTES_PER_NEIGHBOUR * data.items * min(self.k, data.items) + BYTES_PER_LIKE * data.interactions
+
+
+def _larger_k(name: str, k: int, data: Profile) -> str | None:
+    if k <= SMALL_K and data.interactions < SPARSE_BELOW * data.users * data.items:
+        return f"on data this sparse, a larger k can do far better; try {name}:k=100,500"
+    return None

@@ -45,4 +45,7 @@ class Demographic(Adapter):
         return None
 
     def memory(self, data: Profile) -> float:
-        return 24 * data.interactions + 64 * 24 * data.items
+        # Each like counts for each of its user's groups.
+        groups = data.user_features.tag_count / data.users
+        counts = min(groups * data.interactions, data.user_features.value_count * data.items)
+        return 24 * (data.interactions + counts) + 80 * data.user_features.tag_count + 64 * 24 * data.items

@@ -9,6 +9,9 @@ from recgrid import Adapter, Array, Count, Limit, Profile, Search, Train, occupi
 from . import _text
 from ._neighbours import Neighbourhood, means, residuals, similarities, working_memory
 
+MOST_TERMS, MOST_ROUNDS = 5000, 30
+"""Clustering keeps to the commonest terms and a few rounds, so that its time grows only with the content's size."""
+
 
 class Ichm(Adapter):
     """Item kNN whose similarity blends Pearson on ratings with likeness of content clusters."""
@@ -43,8 +46,9 @@ class Ichm(Adapter):
         """items x groups: 1 at a group's centre, 0 as far from it as any item is."""
         from sklearn.cluster import KMeans
 
-        vectors = _text.tfidf(train.item_features)
-        distances = KMeans(min(self.groups, vectors.shape[0]), random_state=train.seed).fit_transform(vectors)
+        vectors = _text.tfidf(train.item_features, MOST_TERMS)
+        clusters = KMeans(min(self.groups, vectors.shape[0]), max_iter=MOST_ROUNDS, random_state=train.seed)
+        distances = clusters.fit_transform(vectors)
         return np.asarray(1 - distances / np.maximum(distances.max(axis=0), 1e-12), np.float64)
 
     def score(self, users: Array) -> Array:
@@ -55,7 +59,8 @@ class Ichm(Adapter):
         return scores
 
     def memory(self, data: Profile) -> float:
-        return working_memory(data.users, data.items, data.interactions, False) + (4000 + 32 * self.groups) * data.items
+        content = _text.tfidf_memory(data.item_features) + 32 * self.groups * data.items
+        return working_memory(data.users, data.items, data.interactions, False) + content
 
 
 def _centred_units(memberships: Array) -> Array:

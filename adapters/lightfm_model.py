@@ -36,7 +36,9 @@ class LightFm(Factors):
         self.user_vectors, self.item_vectors = with_biases(users, user_biases, items, item_biases)
 
     def memory(self, data: Profile) -> float:
-        return 28 * self.factors * (data.users + data.items) + 40 * data.interactions
+        sides = data.user_features, data.item_features
+        vectors = data.users + data.items + sum(side.value_count for side in sides)
+        return 32 * self.factors * vectors + 80 * sum(side.tag_count for side in sides) + 40 * data.interactions
 
 
 def _design(known: Array, features: Features) -> csr_matrix:

@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 
 from recgrid import Array, Count, NonNegative, Profile, Search, Train, occupied, row_of_entries, with_data
 
-from ._factors import Factors, KnownFactors, negative_ratings
+from ._factors import Factors, KnownFactors, rescaled
 
 TINY = 1e-12
 
@@ -24,7 +24,8 @@ class NmfKl(KnownFactors):
     """Pulls each vector towards the flat one that predicts the mean, as this many ratings would."""
 
     def fit(self, train: Train) -> None:
-        ratings, random = train.ratings, np.random.default_rng(train.seed)
+        lowest, random = min(train.scale[0], 0), np.random.default_rng(train.seed)
+        ratings = with_data(train.ratings, train.ratings.data - lowest)
         self.known = occupied(ratings)
         flat = np.sqrt(ratings.data.mean() / self.factors)
         self.user_vectors, self.item_vectors = (
@@ -41,9 +42,8 @@ class NmfKl(KnownFactors):
         for _ in range(self.epochs):
             self.user_vectors = updated(self.user_vectors, self.item_vectors, ratios(), rated)
             self.item_vectors = updated(self.item_vectors, self.user_vectors, ratios().T, rated.T)
-
-    def unfit(self, data: Profile) -> str | None:
-        return negative_ratings(data)
+        if lowest:
+            self.user_vectors, self.item_vectors = rescaled(self.user_vectors, self.item_vectors, 1, lowest)
 
     def memory(self, data: Profile) -> float:
         return 40 * self.factors * (data.users + data.items) + 48 * data.interactions

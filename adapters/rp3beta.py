@@ -14,10 +14,10 @@ class Rp3Beta(ItemWeights):
     """A random walk from your items through their users to other items, with popular ones held back."""
 
     name = "rp3beta"
-    k: Annotated[Count, Search(10, 1000, log=True)] = 200
+    k: Annotated[Count, Search(10, 1000, log=True)] = 100
     alpha: Annotated[NonNegative, Search(0, 1.5)] = 0.75
     """How much less a user with many items counts."""
-    beta: Annotated[NonNegative, Search(0, 1)] = 0.4
+    beta: Annotated[NonNegative, Search(0, 1)] = 0.3
     """How much a popular item is held back."""
 
     def fit(self, train: Train) -> None:

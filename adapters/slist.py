@@ -23,7 +23,7 @@ class Slist(Adapter):
     needs = ("order",)
     deterministic = True
     thread_safe = True
-    reg: Annotated[Positive, Search(1, 1000, log=True)] = 100
+    reg: Annotated[Positive, Search(1, 1000, log=True)] = 30
     alpha: Annotated[float, Limit(0, 1), Search(0, 0.9)] = 0.2
     """The weight of whole histories; steps from item to item have the rest."""
     reach: Annotated[Positive, Search(0.5, 16, log=True)] = 4

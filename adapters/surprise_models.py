@@ -1,22 +1,23 @@
 """Surprise fits; scores are computed in blocks from its fitted arrays."""
 
 from collections import defaultdict
+from dataclasses import replace
 from itertools import pairwise
 from typing import Annotated, Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from recgrid import Array, Count, NonNegative, Positive, Profile, Search, Skip, Train, occupied
+from recgrid import Array, Count, NonNegative, Positive, Profile, Search, Skip, Train, occupied, with_data
 
-from ._factors import Factors, KnownFactors, negative_ratings, with_biases
+from ._factors import Factors, KnownFactors, rescaled, with_biases
 from ._neighbours import RatingKnn, working_memory
 
 LIBRARIES = {"surprise": "scikit-surprise"}
 BYTES_PER_RATING = 300
 BYTES_PER_SIMILARITY = {"pearson": 56, "cosine": 40, "pearson-baseline": 40, "msd": 24}
-WIDEST_FOR_SVD, HIGHEST_FOR_NMF = 20, 10
-"""Surprise's starting values and rates are meant for stars. Past these, its models do worse than the mean."""
+STARS, NARROWEST, WIDEST = (1.0, 5.0), 2, 10
+"""Surprise's starting values and rates are meant for stars. On scales far from those, it does worse than the mean."""
 
 
 class Fitted:
@@ -94,6 +95,27 @@ class _Model(Factors):
         return BYTES_PER_RATING * data.interactions + 48 * (data.users + data.items) * (getattr(self, "factors", 0) + 8)
 
 
+class _ByDescent(_Model):
+    """Ratings on an unusual scale are fitted as stars, and the predictions are mapped back."""
+
+    def fit(self, train: Train) -> None:
+        low, high = train.scale
+        if self._suits(low, high):
+            self.user_vectors, self.item_vectors = self._fit_vectors(train)
+            return
+        stars = replace(
+            train, ratings=with_data(train.ratings, np.interp(train.ratings.data, train.scale, STARS)), scale=STARS
+        )
+        slope = (high - low) / (STARS[1] - STARS[0])
+        self.user_vectors, self.item_vectors = rescaled(*self._fit_vectors(stars), slope, low - slope * STARS[0])
+
+    def _suits(self, low: float, high: float) -> bool:
+        return NARROWEST <= high - low <= WIDEST
+
+    def _fit_vectors(self, train: Train) -> tuple[Array, Array]:
+        raise NotImplementedError
+
+
 class SurpriseBaseline(_Model):
     """Surprise's BaselineOnly: the mean, plus a user's and an item's bias."""
 
@@ -111,7 +133,7 @@ class SurpriseBaseline(_Model):
         self.user_vectors, self.item_vectors = self.fitted.biased(*(np.empty((n.sum(), 0)) for n in self.fitted.known))
 
 
-class SurpriseSvd(_Model):
+class SurpriseSvd(_ByDescent):
     """Surprise's SVD: biased matrix factorisation by gradient descent."""
 
     name = "surprise-svd"
@@ -120,15 +142,12 @@ class SurpriseSvd(_Model):
     lr: Annotated[Positive, Search(0.002, 0.03, log=True)] = 0.005
     reg: Annotated[NonNegative, Search(0.01, 0.3, log=True)] = 0.02
 
-    def fit(self, train: Train) -> None:
+    def _fit_vectors(self, train: Train) -> tuple[Array, Array]:
         from surprise import SVD
 
         model = SVD(self.factors, self.epochs, lr_all=self.lr, reg_all=self.reg, random_state=train.seed)
         self.fitted = Fitted(model, train)
-        self.user_vectors, self.item_vectors = self.fitted.biased(model.pu, model.qi)
-
-    def unfit(self, data: Profile) -> str | None:
-        return _diverges(data) if data.scale[1] - data.scale[0] > WIDEST_FOR_SVD else None
+        return self.fitted.biased(model.pu, model.qi)
 
 
 class SurpriseSvdpp(SurpriseSvd):
@@ -139,7 +158,7 @@ class SurpriseSvdpp(SurpriseSvd):
     factors: Annotated[Count, Search(5, 100, log=True)] = 20
     lr: Annotated[Positive, Search(0.002, 0.03, log=True)] = 0.007
 
-    def fit(self, train: Train) -> None:
+    def _fit_vectors(self, train: Train) -> tuple[Array, Array]:
         from surprise import SVDpp
 
         settings = {"lr_all": self.lr, "reg_all": self.reg, "random_state": train.seed, "cache_ratings": True}
@@ -147,10 +166,10 @@ class SurpriseSvdpp(SurpriseSvd):
         self.fitted = Fitted(model, train)
         rated = ([item for item, _ in row] for row in model.trainset.ur.values())
         histories = np.array([model.yj[items].sum(axis=0) / np.sqrt(len(items)) for items in rated])
-        self.user_vectors, self.item_vectors = self.fitted.biased(model.pu + histories, model.qi)
+        return self.fitted.biased(model.pu + histories, model.qi)
 
 
-class SurpriseNmf(_Model, KnownFactors):
+class SurpriseNmf(_ByDescent, KnownFactors):
     """Surprise's NMF: non-negative factors under squared error."""
 
     name = "surprise-nmf"
@@ -158,17 +177,13 @@ class SurpriseNmf(_Model, KnownFactors):
     epochs: Annotated[Count, Search(20, 200, log=True)] = 50
     reg: Annotated[NonNegative, Search(0.01, 0.5, log=True)] = 0.06
 
-    def fit(self, train: Train) -> None:
+    def _fit_vectors(self, train: Train) -> tuple[Array, Array]:
         from surprise import NMF
 
         model = NMF(self.factors, self.epochs, reg_pu=self.reg, reg_qi=self.reg, random_state=train.seed)
         self.fitted = Fitted(model, train)
         self.known = self.fitted.known
-        self.user_vectors, self.item_vectors = (self.fitted.padded(model.pu, 0), self.fitted.padded(model.qi, 1))
+        return self.fitted.padded(model.pu, 0), self.fitted.padded(model.qi, 1)
 
-    def unfit(self, data: Profile) -> str | None:
-        return _diverges(data) if data.scale[1] > HIGHEST_FOR_NMF else negative_ratings(data)
-
-
-def _diverges(data: Profile) -> str:
-    return f"diverges on a scale of {data.scale[0]:g} to {data.scale[1]:g}; rescale the ratings, or use knn"
+    def _suits(self, low: float, high: float) -> bool:
+        return super()._suits(low, high) and low >= 0 and high <= WIDEST

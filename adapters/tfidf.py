@@ -30,4 +30,4 @@ class Tfidf(Adapter):
         return kernels.Product(padded_rows(terms, weights, width), self.by_term)()
 
     def memory(self, data: Profile) -> float:
-        return 4000 * data.items + 50e6
+        return _text.tfidf_memory(data.item_features) + 50e6

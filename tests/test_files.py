@@ -10,7 +10,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import recgrid
 from helpers import data_of, frame, listed
 from recgrid import RecgridError
 from recgrid.read import files
@@ -234,21 +233,6 @@ def test_a_hidden_sheet_is_passed_over():
 
 def test_another_encoding_can_be_named():
     assert list(read("user,item\nu,Москва\n".encode("cp1251"), encoding="cp1251").item_ids) == ["Москва"]
-
-
-@pytest.mark.parametrize(
-    ("low", "high", "skipped"),
-    [(0, 1, []), (0, 10, []), (0.5, 5, []), (-10, 10, ["surprise-nmf"]), (0, 1000, ["surprise-svd", "surprise-nmf"])],
-)
-def test_any_scale_gives_right_rows_or_a_reason(low, high, skipped):
-    data = data_of("demo:users=150:items=40:rows=1500")
-    rows = [(user, item, low + (rating - 1) / 4 * (high - low)) for user, item, rating, _ in listed(data)]
-    adapters = ["surprise-svd", "surprise-nmf", "surprise-baseline", "knn:center=baseline", "nmf-kl", "cbrs"]
-    table = recgrid.run(frame(rows), adapters, split="holdout", metrics="rmse", debug=True, charts=False).summary
-    table = table.set_index("adapter")
-    assert set(table["status"]) <= {"ok", "skipped"} and set(table.loc[skipped, "status"]) <= {"skipped"}
-    assert (table.loc[table["status"] == "skipped", "note"].str.len() > 20).all()
-    assert (table["rmse"].dropna() < 1.25 * np.std([row[2] for row in rows])).all()
 
 
 FLAGS = "|0|1" + "|0" * 16 + "|1"

@@ -37,10 +37,10 @@ def test_it_takes_new_models_and_its_old_ones_run_again_to_the_same_figures(cli)
     old = summary(OLD)["ndcg@10"].dropna()
     assert cli(*SAME, "--out", "out", "--adapter", "usercf").code == 0
     assert summary().loc[old.index, "ndcg@10"].equals(old) and summary().loc["usercf", "status"] == "ok"
-    assert cli(*SAME, "--out", "out", "--adapter", "ease", "--adapter", "surprise-baseline").code == 0
+    assert cli(*SAME, "--out", "out", "--adapter", "popularity", "--adapter", "surprise-baseline").code == 0
     assert cli(*SAME, "--out", "out", "--adapter", "itemcf", "--tune", 3).code == 0
     assert summary().loc[old.index, "ndcg@10"].to_dict() == pytest.approx(old.to_dict())
-    assert summary().query("status == 'stale'").index.tolist() == ["popularity"]
+    assert summary().query("status == 'stale'").index.tolist() == ["ease"]
 
 
 @pytest.mark.parametrize("change", [("--seen", "allow"), ("--dataset", "demo:users=40:items=30:rows=279")])

@@ -137,3 +137,11 @@ def test_a_study_runs_on_a_local_copy(name, cli, monkeypatch):
     page = Path("results/reproduce", name, "reproduction.md").read_text("utf-8")
     assert "not tested" not in page and "does not hold" in page and "fold 2" in page
     assert all(str(value) in page for rows in study["published"].values() for value in rows.values())
+
+
+def test_the_report_says_when_a_larger_k_is_called_for():
+    def advised(source):
+        table = recgrid.run(source, ["usercf:k=20,500", "itemcf"], split="holdout", debug=True, charts=False).summary
+        return sorted(table.loc[table["note"].str.contains("a larger k"), "adapter"])
+
+    assert advised("demo:users=1000:items=4000:rows=5000") == ["itemcf", "usercf"] and advised(SMALL) == []

@@ -4,13 +4,36 @@ import os
 import signal
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import recgrid
-from helpers import QUICK, RECGRID, SMALL, alive, data_of, eventually, figures, frame, listed, plugin, stamps, summary
+from helpers import (
+    QUICK,
+    RECGRID,
+    SMALL,
+    adapter,
+    alive,
+    data_of,
+    eventually,
+    figures,
+    fitted,
+    frame,
+    gappy_train,
+    listed,
+    plugin,
+    protocol_of,
+    stamps,
+    summary,
+    train_of,
+)
 from recgrid import machine
+from recgrid.cell.setting import Setting
+from recgrid.data.fold import Fold
 from recgrid.execute import local, supervisor
 from recgrid.execute.schedule import Task, run_tasks
 
@@ -220,3 +243,21 @@ def test_an_unguarded_script_with_its_own_adapter_and_a_dataframe():
 def test_debug_lets_the_error_through(cli):
     with pytest.raises(KeyError):
         cli(*QUICK, *plugin("raises", "raise KeyError"), "--debug")
+
+
+@pytest.mark.parametrize(("column", "joiner"), [("genres", "|"), ("description", " ")])
+def test_memory_estimates_grow_with_the_features(column, joiner):
+    data, random = data_of("demo:users=100:items=400:rows=4000"), np.random.default_rng(0)
+    content = [joiner.join(f"word{n}" for n in random.integers(30_000, size=300)) for _ in data.item_ids]
+    rich = data_of("demo:users=100:items=400:rows=4000", items=pd.DataFrame({"item": data.item_ids, column: content}))
+    plain, full = (Setting.of(each, protocol_of()).profile(Fold.whole(each.events)) for each in (data, rich))
+    train = train_of(rich)
+    for text in ("tfidf", "ichm:groups=2", "lightfm:epochs=1", "cbrs:epochs=1"):
+        fitted(text, gappy_train())  # imports and compiles
+        tracemalloc.start()
+        try:
+            fitted(text, train)
+            peak = tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+        assert peak < 2e6 + adapter(text).memory(full) - adapter(text).memory(plain), text

@@ -6,7 +6,8 @@ import pytest
 import surprise
 from scipy.sparse import csr_matrix
 
-from helpers import all_scores, data_of, fitted, frame, gappy_train, train_of
+import recgrid
+from helpers import all_scores, data_of, fitted, frame, gappy_train, listed, train_of
 from recgrid import Skip
 from recgrid.contract.arrays import occupied
 
@@ -122,3 +123,15 @@ def test_bayes_fm():
     blocks = [myfm.RelationBlock(PAIRS[0], model.users), myfm.RelationBlock(PAIRS[1], model.items)]
     theirs = model.mean + model.spread * model.model.predict(None, blocks)
     assert np.allclose(all_scores(model, TRAIN).ravel(), theirs, rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize(("low", "high"), [(0, 0.01), (0, 1), (0, 10), (0.5, 5), (-10, 10), (0, 1000), (100, 104)])
+def test_every_scale_gives_errors_like_those_on_stars(low, high):
+    stars = frame(listed(data_of("demo:users=150:items=40:rows=1500")))
+    adapters = ["surprise-svd", "surprise-nmf", "surprise-baseline", "knn:center=baseline", "nmf-kl"]
+    options = {"split": "holdout", "metrics": "rmse", "debug": True, "charts": False}
+    usual, scaled = (
+        recgrid.run(table, adapters, **options).summary.set_index("adapter")["rmse"]
+        for table in (stars, stars.assign(rating=np.interp(stars["rating"], (1, 5), (low, high))))
+    )
+    assert (scaled / (high - low) * 4).to_dict() == pytest.approx(usual.to_dict(), rel=0.12)

@@ -13,7 +13,21 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 ENVIRONMENT = HERE.parents[1] / "build" / "peers"
-JOBS = ("cosine", "ease", "knn", "evaluator", "surprise", "irspack", "reading", "commands", "scale", "memory")
+JOBS = (
+    "cosine",
+    "ease",
+    "knn",
+    "evaluator",
+    "surprise",
+    "irspack",
+    "reading",
+    "commands",
+    "scale",
+    "memory",
+    "rp3beta",
+    "edlae",
+    "filters",
+)
 
 
 def with_peers() -> Path:
@@ -41,6 +55,7 @@ def main() -> int:
     if Path(sys.prefix) != ENVIRONMENT:
         return subprocess.run([with_peers(), __file__, *sys.argv[1:]]).returncode
 
+    import graphs
     import models
     import processes
     import scale
@@ -52,7 +67,7 @@ def main() -> int:
     print(machine.description())
     for job in arguments.jobs or JOBS:
         print(f"\n## {job}\n", flush=True)
-        next(getattr(module, job) for module in (models, processes, scale) if hasattr(module, job))(bench)
+        next(getattr(module, job) for module in (models, graphs, processes, scale) if hasattr(module, job))(bench)
     return 0
 
 

@@ -18,24 +18,40 @@ from recgrid.cell.metrics import HITS
 from recgrid.cell.rank import Ranking, Request
 from recgrid.contract.arrays import Array, row_of_entries
 
+IRSPACK_ENTRIES = 25_000_000
 SPARSE = "demo:users=50000:items=100000:rows=1000000"
 warnings.simplefilter("ignore")
 
 
-def _ours(text: str, split: Split) -> Array:
-    return split.lists(split.fitted(text))
+def ours(text: str, split: Split, top: int = 10) -> Array:
+    return split.lists(split.fitted(text), top)
 
 
-def _ndcg(split: Split, result: Any) -> str:
-    """similaripy's top 10 comes as an unordered matrix; ordering it is not charged."""
+def as_lists(result: Any, top: int = 10) -> Array:
+    """similaripy's lists come as an unordered matrix; ordering it is not charged."""
     if isinstance(result, np.ndarray):
-        return split.figure(result)
+        return result
     result = result.tocsr()
     result.eliminate_zeros()
     rows = row_of_entries(result)
-    order, lists = np.lexsort((-result.data, rows)), np.full((result.shape[0], 10), -1)
+    order, lists = np.lexsort((-result.data, rows)), np.full((result.shape[0], top), -1)
     lists[rows, np.arange(len(rows)) - result.indptr[rows]] = result.indices[order]
-    return split.figure(lists)
+    return lists
+
+
+def irspack_lists(model: Any, split: Split, top: int = 10) -> Array:
+    from irspack.utils.id_mapping import retrieve_recommend_from_score
+
+    count, ranked = len(split.users), []
+    step = max(1, IRSPACK_ENTRIES // split.likes.shape[1])
+    for start in range(0, count, step):
+        scores = model.get_score_remove_seen_block(start, min(start + step, count))
+        ranked += retrieve_recommend_from_score(scores, [], top, split.train.threads)
+    return np.array([[item for item, _ in own] for own in ranked])
+
+
+def _ndcg(split: Split, result: Any) -> str:
+    return split.figure(as_lists(result))
 
 
 def _similaripy(split: Split, by_user: bool, k: int) -> Any:
@@ -64,7 +80,7 @@ def cosine(bench: Bench) -> None:
             split = Split(str(dataset), threads, "user=1,item=2" if name == "steam-200k" else None)
             for text, k in ((text, k) for text in ("itemcf:neighbours=history", "usercf") for k in (20, 200)):
                 entrants = {
-                    "recgrid": partial(_ours, f"{text}:k={k}", split),
+                    "recgrid": partial(ours, f"{text}:k={k}", split),
                     "similaripy": partial(_similaripy, split, text == "usercf", k),
                     "implicit": partial(_implicit, split, text == "usercf", k),
                 }
@@ -73,18 +89,15 @@ def cosine(bench: Bench) -> None:
 
 def ease(bench: Bench) -> None:
     from irspack import DenseSLIMRecommender
-    from irspack.utils.id_mapping import retrieve_recommend_from_score
 
     def theirs(split: Split) -> Array:
-        scores = DenseSLIMRecommender(split.likes, reg=500).learn().get_score_remove_seen_block(0, len(split.users))
-        ranked = retrieve_recommend_from_score(scores, [], 10, split.train.threads)
-        return np.array([[item for item, _ in own] for own in ranked])
+        return irspack_lists(DenseSLIMRecommender(split.likes, reg=500).learn(), split)
 
     for name, dataset in (("ml-100k", bench.ml_100k), ("ml-1m", bench.ml_1m)):
         for threads in (1, 2):
             split = Split(dataset, threads)
             with threadpool_limits(threads):
-                entrants = {"recgrid": partial(_ours, "ease", split), "irspack": partial(theirs, split)}
+                entrants = {"recgrid": partial(ours, "ease", split), "irspack": partial(theirs, split)}
                 race(f"{name}, {threads} threads", entrants, split.figure, bench.runs)
 
 
@@ -102,7 +115,7 @@ def knn(bench: Bench) -> None:
     for_cornac = cornac.data.Dataset.from_uir(list(rows.itertuples(index=False)))
     for_surprise = surprise.Dataset.load_from_df(rows, surprise.Reader()).build_full_trainset()
 
-    def ours() -> Any:
+    def with_recgrid() -> Any:
         adapter = split.fitted("knn:sim=pearson:center=mean")
         return Ranking(Request.of(queries, ["rmse"])).fill(adapter, split.train).predictions
 
@@ -120,8 +133,8 @@ def knn(bench: Bench) -> None:
         return f"{np.sqrt(np.mean((predicted - held.ratings) ** 2)):.4f}"
 
     with threadpool_limits(1):
-        race("ml-1m", {"recgrid": ours, "cornac": with_cornac}, rmse, min(bench.runs, 3))
-        race("ml-1m", {"recgrid": ours, "surprise": with_surprise}, rmse, min(bench.runs, 3), warm=False)
+        race("ml-1m", {"recgrid": with_recgrid, "cornac": with_cornac}, rmse, min(bench.runs, 3))
+        race("ml-1m", {"recgrid": with_recgrid, "surprise": with_surprise}, rmse, min(bench.runs, 3), warm=False)
 
 
 def evaluator(bench: Bench) -> None:
@@ -148,13 +161,13 @@ def _evaluators(split: Split, runs: int, base: Any, irspack_evaluator: Any) -> N
         def get_score_block(self, begin: int, end: int) -> Any:
             return model.user_factors[begin:end] @ model.item_factors.T
 
-    def ours() -> Any:
+    def with_recgrid() -> Any:
         ranking = Ranking(Request.of(queries, metrics)).fill(adapter, split.train)
         return measure(ranking.lists, ranking.predictions, split.train, queries, metrics).values["ndcg@10"]
 
     factors, theirs = Factors(split.likes), irspack_evaluator(test, cutoff=10, n_threads=threads)
     entrants = {
-        "recgrid": ours,
+        "recgrid": with_recgrid,
         "irspack": lambda: theirs.get_score(factors)["ndcg"],
         "implicit": lambda: ranking_metrics_at_k(model, split.likes, test, 10, False, threads)["ndcg"],
     }

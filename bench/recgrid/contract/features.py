@@ -40,6 +40,11 @@ class Features:
         return tags + self.size * len(self.attributes)
 
     @cached_property
+    def value_count(self) -> int:
+        """About how many columns it gives."""
+        return sum(len({value for entry in self._values(name) for value in entry}) for name in self.attributes)
+
+    @cached_property
     def text_length(self) -> int:
         """The characters in `documents`."""
         return sum(len(entry) for column in self._text_columns for entry in column)
