@@ -29,6 +29,12 @@ def test_an_open_quote_far_down_a_file_is_found():
         read("user,item,note\n" + "u1,a1,fine\n" * 2000 + 'u1,a2,"best\n' + "u2,a3,fine\n")
 
 
+@pytest.mark.parametrize("line", ['u1"tea, green",4', 'u1""tea, green",4'])
+def test_a_separator_lost_before_a_quote_is_found(line):
+    with pytest.raises(RecgridError, match="line 3: a stray"):
+        read(f"user,item,rating\nu0,tea,3\n{line}\nu2,jam,5\n")
+
+
 def test_values_of_several_lines_and_inch_marks_are_no_damage():
     content = 'user,item,note\r\nu1,12" pan,"Good.\r\nSoft, warm, cheap\r\n\r\nSaid ""wow"""\r\nu2,Mix 12",ok\r\n'
     assert listed(read(content)) == [("u1", '12" pan'), ("u2", 'Mix 12"')]

@@ -38,12 +38,14 @@ def stray_quote(content: bytes, dialect: Dialect) -> int | None:
 
 def _record_pattern(separator: str, quotes_throughout: bool) -> str:
     """A record whose quotes enclose values, or stand inside unquoted ones, as in `12" pan`."""
-    inner, edge = f"[^{separator}\n]", f'[^"{separator}\n]'
-    forms = [_QUOTED, f"{edge}(?:{inner}*{edge})?", ""]
-    if not quotes_throughout:  # else a value that only ends in a quote has lost its first
-        forms.append(f'(?:{edge}+")+')
-    value = f"(?:{'|'.join(forms)})"
-    return f"{value}(?:[{separator}]{value})*"
+    anything, letter = f"[^{separator}\n]", f'[^"{separator}\n]'
+    closed = f"(?:{_QUOTED}|{letter}(?:{anything}*{letter})?|)"
+    rest = f"{closed}(?:[{separator}]{closed})*"
+    if quotes_throughout:  # then a value that only ends in a quote has lost its first
+        return rest
+    # Otherwise it may be `Mix 12"`, though not after a quote in mid-value: those two once enclosed a separator.
+    leading = f'(?:{_QUOTED}|(?:{letter}+")+|{letter}*)'
+    return f"(?:{leading}[{separator}])*(?:{leading}|{rest})"
 
 
 def _holds_rows(record: bytes, separator: bytes, width: int) -> bool:
