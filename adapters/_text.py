@@ -25,4 +25,4 @@ def tfidf(features: Features, most_terms: int | None = None) -> csr_array:
 
 
 def tfidf_memory(features: Features) -> float:
-    return 2000 * features.size + 120 * features.tag_count + 6 * features.text_length
+    return 2000 * features.size + 120 * features.tag_count + 10 * features.text_length

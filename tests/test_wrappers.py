@@ -128,7 +128,7 @@ def test_bayes_fm():
 @pytest.mark.parametrize(("low", "high"), [(0, 0.01), (0, 1), (0, 10), (0.5, 5), (-10, 10), (0, 1000), (100, 104)])
 def test_every_scale_gives_errors_like_those_on_stars(low, high):
     stars = frame(listed(data_of("demo:users=150:items=40:rows=1500")))
-    adapters = ["surprise-svd", "surprise-nmf", "surprise-baseline", "knn:center=baseline", "nmf-kl"]
+    adapters = ["surprise-svd", "surprise-nmf", "surprise-baseline", "knn:sim=pearson:center=baseline", "nmf-kl"]
     options = {"split": "holdout", "metrics": "rmse", "debug": True, "charts": False}
     usual, scaled = (
         recgrid.run(table, adapters, **options).summary.set_index("adapter")["rmse"]
