@@ -67,5 +67,8 @@ def _place(module: object) -> str | None:
 
 @cache
 def _is_installed(place: str) -> bool:
+    """Whether a top-level module lies in the standard library, or in a folder that releases are installed to."""
     path = Path(place)
-    return path.is_relative_to(_STANDARD) or not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+    root = path.parents[1] if path.stem == "__init__" else path.parent
+    in_site = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+    return path.is_relative_to(_STANDARD) or in_site or any(root.glob("*.dist-info"))

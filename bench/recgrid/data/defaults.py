@@ -40,8 +40,11 @@ def choose_split(data: Dataset, text: str | None, test_file: bool) -> SplitChoic
         if _has_baskets(events):
             return SplitChoice([Last(unit="visit"), KFold()], "the data has baskets in order, but no times")
         return SplitChoice([Last(), KFold()], "the data has an order but no times")
-    reason = "the data has no times or order" if events.ratings is None else "the data has ratings"
-    return SplitChoice([KFold()], reason)
+    if events.ratings is not None:
+        return SplitChoice([KFold()], "the data has ratings")
+    if data.no_times != Dataset.no_times:
+        return SplitChoice([KFold()], "the times cannot be read; correct them to split by time")
+    return SplitChoice([KFold()], "the data has no times or order")
 
 
 def choose_seen(data: Dataset, split: Split | None = None) -> tuple[Seen, str]:
