@@ -154,3 +154,8 @@ def test_titles_from_the_events_are_the_commonest_and_fill_an_items_files_gaps()
     assert list(read(content, columns="title=label").item_features.titles) == ["Tea", "Jam"]
     items = pd.DataFrame({"item": ["a"], "title": ["Green tea"]})
     assert list(read(content, columns="title=label", items=items).item_features.titles) == ["Green tea", "Jam"]
+
+
+def test_tags_that_come_in_equal_numbers_are_not_taken_for_columns():
+    Path("items.csv").write_text("item,labels\na,x|y|z\nb,x|w|z\n" + "".join(f"c{n},w|y|z\n" for n in range(30)))
+    assert list(data_of([("u", "a"), ("u", "b")], items="items.csv").item_features.tags["labels"]) == ["x|y|z", "w|x|z"]

@@ -48,6 +48,7 @@ class Fit(NamedTuple):
     has_named_header: bool
     is_plausible: bool
     even_share: float
+    has_a_known_name: bool
     width: int
 
 
@@ -108,8 +109,9 @@ def _attempt(head: str, separator: str, hints: Hints) -> tuple[Fit, Dialect] | N
     share = widths.count(width) / len(widths)
     # Spaces also stand inside names and dates, so they separate only where nothing else does, or between numbers.
     plausible = separator != " " or all(_NUMBER.fullmatch(field) for fields in body for field in fields)
-    fit = Fit(is_named and share > 0.5, plausible and share > 0.5, round(share, 1), width)
     names = rows[top] if has_header else None
+    has_a_known_name = known_names(names or [], hints) > 0
+    fit = Fit(is_named and share > 0.5, plausible and share > 0.5, round(share, 1), has_a_known_name, width)
     skip = sample[top].last_line if has_header else sample[top].first_line - 1
     ragged = len(set(widths)) > 2 or share <= 0.5
     return fit, Dialect(separator, quoting, names, width, skip, top, ragged)
