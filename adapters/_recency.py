@@ -49,6 +49,12 @@ def first_in_visit(histories: Histories) -> Array:
     return first
 
 
+def like_sequence(histories: Histories) -> tuple[Array, Array, Array]:
+    """For each like, in order: its item, how many of its person's likes follow it, and the person."""
+    liked = histories.liked
+    return histories.items[liked], likes_back(histories)[liked], owners(histories)[liked]
+
+
 def weighted(histories: Histories, weights: Array) -> csr_array:
     """people x items in float32: the summed weights of the liked events, from a weight for each event."""
     liked = histories.liked

@@ -6,9 +6,9 @@ import numpy as np
 
 from recgrid import Adapter, Array, Count, Histories, Limit, Positive, Profile, Search, Skip, Train
 
-from ._recency import likes_back, owners
+from ._recency import like_sequence
 
-WARM_UP = 0.05
+LONG_HISTORY, MOST_LESSONS, WARM_UP = 30, 16_000_000, 0.05
 
 
 class SasRec(Adapter):
@@ -18,52 +18,73 @@ class SasRec(Adapter):
     default_rows = ()
     libraries = {"torch": "torch"}
     needs = ("order",)
+    lighter = "rules"
     width: Annotated[Count, Search(32, 256, log=True)] = 64
-    layers: Annotated[Count, Search(1, 3)] = 1
-    window: Annotated[Count, Search(8, 200, log=True)] = 32
-    dropout: Annotated[float, Limit(0, 0.95), Search(0, 0.7)] = 0.5
-    epochs: Annotated[Count, Search(5, 60, log=True)] = 20
-    lr: Annotated[Positive, Search(0.001, 0.01, log=True)] = 0.004
-    batch: Count = 2048
-    negatives: Count = 512
+    layers: Annotated[Count | None, Search(1, 3)] = None
+    """By default 1, or 2 where histories are long."""
+    window: Annotated[Count | None, Search(16, 200, log=True)] = None
+    """How many of the latest likes it reads. By default 32, or 64 where histories are long."""
+    dropout: Annotated[float | None, Limit(0, 0.95), Search(0, 0.6)] = None
+    """By default from 0.5 at 10 likes for each item, down to 0.1 at 300."""
+    epochs: Annotated[Count | None, Search(5, 60, log=True)] = None
+    """By default 30; on large data fewer, down to 3."""
+    lr: Annotated[Positive, Search(0.001, 0.02, log=True)] = 0.006
+    batch: Count | None = None
+    """In likes. By default 2,048; on small data fewer, down to 512."""
+    negatives: Count | None = None
+    """By default from 256 to 1,024, by the size of the catalogue."""
 
     def fit(self, train: Train) -> None:
         import torch
 
+        from ._lessons import Lessons
         from ._training import run_epoch
-        from ._transformer import Lessons, Transformer
+        from ._transformer import Transformer
 
-        items, following, people = _likes(train.histories)
-        if not following.any():
+        lessons, items = Lessons(train.histories), len(train.item_ids)
+        if not lessons.per_epoch:
             raise Skip("needs users with two likes or more, and this data has none")
-        batch = min(self.batch, max(256, len(items) // 16))
-        lessons = Lessons(items, following, people, self.window, batch)
-        self.network = Transformer(len(train.item_ids), self.width, self.layers, self.window, self.dropout)
-        self.network.to(train.device)
-        optimiser = torch.optim.AdamW(self.network.parameters(), self.lr, (0.9, 0.98), fused=True)
-        steps = self.epochs * lessons.steps
+        layers, window, dropout = self._architecture(train)
+        epochs = self.epochs or _clipped(MOST_LESSONS // lessons.per_epoch, 3, 30)
+        batch = self.batch or _clipped(lessons.per_epoch // 64, 512, 2048)
+        negatives = self.negatives or _clipped(items // 24, 256, 1024)
+
+        self.network = Transformer(items, self.width, layers, window, dropout).to(train.device)
+        optimiser = torch.optim.AdamW(self.network.parameters(), self.lr, betas=(0.9, 0.98), fused=True)
+        steps = epochs * lessons.steps(batch, window)
         schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: _pace((step + 0.5) / steps))
-        for _ in range(self.epochs):
-            run_epoch(optimiser, lessons.losses(self.network, self.negatives), schedule)
+        for _ in range(epochs):
+            run_epoch(optimiser, lessons.losses(self.network, batch, window, negatives), schedule)
         self.network.eval()
+        self.reads, self.repeats = window, lessons.repeats
+
+    def _architecture(self, train: Train) -> tuple[int, int, float]:
+        """The layers, window and dropout."""
+        items, following, _ = like_sequence(train.histories)
+        people, liked_items = np.count_nonzero(following == 0), np.count_nonzero(np.bincount(items))
+        layers, window = (2, 64) if len(items) >= LONG_HISTORY * people else (1, 32)
+        dropout = float(np.interp(np.log(len(items) / liked_items), np.log([10, 300]), [0.5, 0.1]))
+        return self.layers or layers, self.window or window, dropout if self.dropout is None else self.dropout
 
     def score_histories(self, histories: Histories) -> Array:
-        items, following, people = _likes(histories)
-        length, read = min(self.window, following.max(initial=0) + 1), following < self.window
+        items, following, people = like_sequence(histories)
+        length, read = min(self.reads, following.max(initial=0) + 1), following < self.reads
         rows = np.full((len(histories), length), -1)
         rows[people[read], length - 1 - following[read]] = items[read]
         scores = self.network.scores(rows)
         scores[rows[:, -1] < 0] = -np.inf
+        if not self.repeats:  # then it was never taught what to make of these
+            scores[people, items] = -np.inf
         return scores
 
     def memory(self, data: Profile) -> float:
-        return 100e6 + 200 * data.events + 20 * self.width * data.items
+        window = self.window or 64
+        step = (self.batch or 2048) * (self.layers or 2) * (120 * self.width + 50 * window)
+        return 100e6 + step + 200 * data.events + 24 * self.width * data.items
 
 
-def _likes(histories: Histories) -> tuple[Array, Array, Array]:
-    """For each like: its item, how many of its person's likes follow it, and the person."""
-    liked = histories.liked
-    return histories.items[liked], likes_back(histories)[liked], owners(histories)[liked]
+def _clipped(value: int, low: int, high: int) -> int:
+    return min(max(value, low), high)
 
 
 def _pace(progress: float) -> float:

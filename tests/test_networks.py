@@ -13,7 +13,7 @@ from helpers import all_scores, data_of, fitted, gappy_train, train_of
 from recgrid import Skip
 from recgrid.catalogue.folder import BUILT_IN, Folder
 
-transformer = Folder(BUILT_IN).load("_transformer.py")
+transformer, teaching = map(Folder(BUILT_IN).load, ("_transformer.py", "_lessons.py"))
 TRAIN = gappy_train()
 
 
@@ -41,7 +41,7 @@ def after_layer(states, weights):
 
 
 def test_sasrec_scores_the_last_window_of_a_history():
-    model = fitted("sasrec:epochs=2:layers=2:width=8:window=5", TRAIN)
+    model = fitted("sasrec:epochs=2:layers=2:width=7:window=5", TRAIN)
     weights, histories = weights_of(model.network), np.split(TRAIN.histories.items, TRAIN.histories.indptr[1:-1])
     for items, found in zip(histories, all_scores(model, TRAIN), strict=True):
         if not len(items):
@@ -51,7 +51,9 @@ def test_sasrec_scores_the_last_window_of_a_history():
         for layer in model.network.layers:
             states = list(after_layer(states, weights_of(layer)))
         last = normalised(states[-1]) * weights["norm.weight"] + weights["norm.bias"]
-        assert found == pytest.approx(weights["vectors"] @ last, abs=1e-5)
+        expected = weights["vectors"] @ last
+        expected[items] = -np.inf  # nobody in this data returns to an item
+        assert found == pytest.approx(expected, abs=1e-5)
 
 
 def test_a_like_sees_neither_later_likes_nor_other_people_in_its_row():
@@ -61,22 +63,47 @@ def test_a_like_sees_neither_later_likes_nor_other_people_in_its_row():
     assert torch.allclose(network(vectors, people)[:, 2:5], alone, atol=1e-5)
 
 
+def lessons_of(*histories):
+    """Items are their own positions."""
+    rows = [(person, f"{item:04}") for person, own in enumerate(histories) for item in own]
+    return teaching.Lessons(train_of(data_of(rows, ordered=True)).histories)
+
+
 def test_an_epoch_teaches_every_step_in_its_order():
     histories = [range(0, 9), range(9, 10), range(10, 13), range(13, 20)]
-    likes = [(item, own[-1] - item, person) for person, own in enumerate(histories) for item in own]
-    items, targets, people = transformer.Lessons(*np.transpose(likes), window=3, batch=6).batches().transpose(0, 1)
+    items, targets, people, _ = lessons_of(*histories).batches(batch=6, window=3).transpose(0, 1)
     taught = Counter(zip(items.flatten().tolist(), targets.flatten().tolist(), strict=True))
     assert set(taught) == {step for own in histories for step in pairwise(own)} and taught.total() == 18
     same_person = people[..., 1:] == people[..., :-1]
     assert torch.equal(items[..., 1:][same_person], targets[..., :-1][same_person])
 
 
+def test_early_likes_of_a_long_history_are_taught_less_often():
+    torch.manual_seed(0)
+    lessons = lessons_of(range(501))
+    taught = torch.cat([lessons.batches(batch=5, window=5)[:, 0].flatten() for _ in range(100)]).bincount() / 100
+    assert taught[-50:].mean() == pytest.approx(1, abs=0.05) and taught[:50].mean() == pytest.approx(0.1, abs=0.05)
+
+
+def test_without_repeats_an_item_of_the_history_is_no_rival():
+    lessons = lessons_of([0, 1, 2], [2, 3])
+    _, _, people, following = lessons.table
+    assert lessons.unseen(people, following, torch.arange(4)).tolist() == [[0, 1, 1, 1], [0, 0, 1, 1], [1, 1, 0, 1]]
+    assert not lessons.repeats and lessons_of([0, 1, 0]).repeats
+
+
+def test_sasrec_learns_to_return_to_an_item():
+    rows = [(f"{user:02}", f"{item:02}") for user in range(20) for item in [user, (user + 7) % 20] * 4]
+    train = train_of(data_of(rows, ordered=True))
+    assert all_scores(fitted("sasrec:dropout=0", train), train).argmax(axis=1).tolist() == list(range(20))
+
+
 def test_the_sampled_loss_has_the_gradient_of_a_cross_entropy():
     vectors = states, wanted, unwanted = [torch.randn(rows, 4, dtype=float, requires_grad=True) for rows in (5, 5, 7)]
-    corrections = torch.randn(7, dtype=float)
-    logits = torch.column_stack([(states * wanted).sum(dim=1), states @ unwanted.T + corrections])
+    weights = torch.randint(3, (5, 7), dtype=float)
+    logits = torch.column_stack([(states * wanted).sum(dim=1), states @ unwanted.T + weights.log()])
     expected = torch.autograd.grad(torch.nn.functional.cross_entropy(logits, torch.zeros(5, dtype=int)), vectors)
-    found = torch.autograd.grad(transformer.sampled_loss(*vectors, corrections), vectors)
+    found = torch.autograd.grad(teaching.sampled_loss(*vectors, weights), vectors)
     assert all(map(torch.allclose, found, expected))
 
 

@@ -27,6 +27,8 @@ JOBS = (
     "rp3beta",
     "edlae",
     "filters",
+    "sasrec",
+    "tifu",
 )
 
 
@@ -59,15 +61,17 @@ def main() -> int:
     import models
     import processes
     import scale
+    import sequences
     from timing import Bench
 
     from recgrid import machine
 
     bench = Bench(arguments.ml_100k, arguments.ml_1m, arguments.steam, arguments.runs)
+    modules = (models, graphs, sequences, processes, scale)
     print(machine.description())
     for job in arguments.jobs or JOBS:
         print(f"\n## {job}\n", flush=True)
-        next(getattr(module, job) for module in (models, graphs, processes, scale) if hasattr(module, job))(bench)
+        next(getattr(module, job) for module in modules if hasattr(module, job))(bench)
     return 0
 
 

@@ -143,4 +143,6 @@ def tifu(bench: Bench) -> None:
         peer, peers_lists = _cornac_baskets(split, people)
     own = np.median(seconds[1:])
     print(f"tafeng: recgrid {own:.2f} s ({split.figure(lists, 'recall@10')}); cornac {peer:.0f} s, estimated")
-    print(f"ratio {peer / own:.0f}x; on the sample, recgrid {recall(lists[people]):.4f}, cornac {recall(peers_lists):.4f}")
+    print(
+        f"ratio {peer / own:.0f}x; on the sample, recgrid {recall(lists[people]):.4f}, cornac {recall(peers_lists):.4f}"
+    )
