@@ -18,18 +18,17 @@ class GraphFilter(Adapter):
     def assemble(self, train: Train, coefficients: Array, weight: float, powers: tuple[float, float]) -> None:
         """Each part divides the history by a power of the items' degrees, and multiplies its result by the same."""
         matrix, popularity = normalised(train.matrix), degrees(train.matrix, 1)
-        self.filters, self.coefficients = kernels.Chebyshev(matrix), coefficients
-        self.scale, projection_scale = (popularity**power for power in powers)
+        scale, projection_scale = (popularity**power for power in powers)
+        self.filters = kernels.Chebyshev(scaled(matrix, columns=1 / scale).T, scaled(matrix, columns=scale))
+        self.coefficients = coefficients
         rank = self.rank or usual_rank(*train.matrix.shape)
         vectors = leading_vectors(matrix, rank, train.seed, train.threads)
         self.into = np.ascontiguousarray((vectors / projection_scale).T)
         self.out_of = weight * vectors * projection_scale
 
     def score_histories(self, histories: Histories) -> Array:
-        scores = self.filters(scaled(histories.matrix, columns=1 / self.scale).toarray(), self.coefficients)
-        scores *= self.scale
-        scores += kernels.sum_rows(histories.matrix, self.into) @ self.out_of
-        return scores
+        projected = kernels.sum_rows(histories.matrix, self.into) @ self.out_of
+        return self.filters(histories.matrix, self.coefficients, onto=projected)
 
     def memory(self, data: Profile) -> float:
         return filter_memory(data, self.rank or usual_rank(data.users, data.items))

@@ -5,8 +5,8 @@ from scipy.sparse import csr_array
 
 from recgrid import Array, Profile, kernels, with_data
 
-GRAM = np.array([0.5, -0.5])
-"""The Chebyshev coefficients that give the plain Gram matrix."""
+PLAIN = np.array([0.5, -0.5])
+"""The Chebyshev coefficients that give the plain product."""
 SPARE = 0.2
 """Further vectors, as a share of those wanted, which make the last wanted ones converge."""
 DEGREE, MOST_GAIN = 16, 1e4
@@ -40,28 +40,30 @@ def leading_vectors(matrix: csr_array, rank: int, seed: int, threads: int) -> Ar
     Each round applies a Chebyshev polynomial that is small wherever the unwanted values lie. Lanczos methods take
     minutes for hundreds of vectors, and plain randomised ones stall, as the values fall so slowly.
     """
-    filters, count = kernels.Chebyshev(matrix), min(int(rank * (1 + SPARE)) + 10, *matrix.shape)
+    if not matrix.nnz:
+        return np.zeros((0, matrix.shape[1]), np.float32)
+    filters, count = kernels.Chebyshev(matrix.T, matrix), min(int(rank * (1 + SPARE)) + 10, *matrix.shape)
     vectors = np.random.default_rng(seed).standard_normal((count, matrix.shape[1]), np.float32)
-    vectors, degree = _orthonormal(filters(vectors, GRAM, threads=threads)), 0
-    while True:
-        values, rotation = np.linalg.eigh(filters(vectors, GRAM, threads=threads) @ vectors.T)
-        if degree >= DEGREE:
-            leading: Array = rotation[:, ::-1][:, :rank].T @ vectors
-            return leading
-        unwanted_below = float(np.clip(values[0], 1 / MOST_GAIN, 0.9))
+    vectors, degree = _orthonormal(filters(vectors, PLAIN, threads=threads)), 0
+    while degree < DEGREE:
+        weakest = matrix @ vectors[0]
+        unwanted_below = float(np.clip(weakest @ weakest, 1 / MOST_GAIN, 0.9))
         step = max(1, int(np.log(MOST_GAIN) / np.arccosh(2 / unwanted_below - 1)))
         vectors = _orthonormal(filters(vectors, np.eye(step + 1)[step], unwanted_below, threads))
         degree += step
+    _, rotation = np.linalg.eigh(filters(vectors, PLAIN, threads=threads) @ vectors.T)
+    leading: Array = rotation[:, ::-1][:, :rank].T @ vectors
+    return leading
 
 
 def _orthonormal(vectors: Array) -> Array:
-    """Rows that span the same space, less the directions that rounding alone gives."""
-    precise = vectors.astype(np.float64)
-    values, rotation = np.linalg.eigh(precise @ precise.T)
+    """Rows that span the same space, the weakest direction first, less those that rounding alone gives."""
+    parts = (part.astype(np.float64) for part in np.array_split(vectors, vectors.shape[1] // 1024 + 1, axis=1))
+    values, rotation = np.linalg.eigh(sum(part @ part.T for part in parts))
     real = values > 1e-12 * values[-1]
     return np.asarray((rotation[:, real] / np.sqrt(values[real])).T, np.float32) @ vectors
 
 
 def filter_memory(data: Profile, rank: int) -> float:
     """Of finding `rank` vectors, and of filtering blocks of histories."""
-    return 24 * (rank + 10) * data.items + 4000 * data.items + 400 * data.users + 48 * data.interactions + 20e6
+    return 16 * (rank + 10) * data.items + 4000 * data.items + 400 * data.users + 48 * data.interactions + 20e6

@@ -5,7 +5,7 @@ from typing import Annotated
 from recgrid import Count, NonNegative, Search, Train
 
 from ._filters import GraphFilter
-from ._graph import GRAM
+from ._graph import PLAIN
 
 
 class GfCf(GraphFilter):
@@ -18,4 +18,4 @@ class GfCf(GraphFilter):
     """Their weight."""
 
     def fit(self, train: Train) -> None:
-        self.assemble(train, GRAM, self.alpha, powers=(0, 0.5))
+        self.assemble(train, PLAIN, self.alpha, powers=(0, 0.5))

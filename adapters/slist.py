@@ -7,7 +7,7 @@ from numpy.polynomial.chebyshev import chebinterpolate, chebtrim
 
 from recgrid import Adapter, Array, Histories, Limit, Positive, Profile, Search, Train, kernels
 
-from ._graph import GRAM, degrees, filter_memory, scaled
+from ._graph import PLAIN, degrees, filter_memory, scaled
 from ._recency import likes_back, recent, weighted
 from ._steps import followers
 
@@ -32,28 +32,23 @@ class Slist(Adapter):
     """The same for the items of the history that is scored."""
 
     def fit(self, train: Train) -> None:
-        """The weights are (D + H'H)^-1 T: D is diagonal, H holds the histories over their lengths, T the targets."""
+        """The weights are (I + D^-1 H'H)^-1 D^-1 T, for a diagonal D, histories H over their lengths, and targets T."""
         likes, lengths, histories = train.matrix, degrees(train.matrix, 0), train.histories
-        gaps = np.arange(1 - int(self.reach * np.log(PRECISION)))
-        self.steps = kernels.Times((1 - self.alpha) * followers(histories, np.exp(-gaps / self.reach)))
-        self.sets = kernels.Chebyshev(scaled(likes, np.sqrt(self.alpha / lengths)))
-
         step_counts = weighted(histories, likes_back(histories) > 0).sum(axis=0)
-        diagonal = self.reg + (1 - self.alpha) * step_counts
-        self.scale = diagonal**-0.5
-        self.inverse = kernels.Chebyshev(scaled(likes, np.sqrt(self.alpha) / lengths, self.scale))
+        shrink = 1 / (self.reg + (1 - self.alpha) * step_counts)
+        gaps = np.arange(1 - int(self.reach * np.log(PRECISION)))
+        self.steps = kernels.Times(scaled(followers(histories, np.exp(-gaps / self.reach)), (1 - self.alpha) * shrink))
+        sets = scaled(likes, self.alpha / lengths, shrink)
+        self.sets = kernels.Chebyshev(sets.T, likes)
+        self.inverse = kernels.Chebyshev(scaled(sets, 1 / lengths).T, likes)
         # No eigenvalue of D^-1 H'H exceeds its largest row sum, and 1 / (1 + t) is smooth from 0 to there.
-        self.bound = max(float((self.alpha * (likes.T @ (1 / lengths)) / diagonal).max()), PRECISION)
+        self.bound = max(float(sets.sum(axis=0).max()), PRECISION)
         terms = chebinterpolate(lambda x: 1 / (1 + self.bound * (1 - x) / 2), MOST_TERMS)
         self.coefficients = chebtrim(terms, PRECISION * terms[0])
 
     def score_histories(self, histories: Histories) -> Array:
-        signals = scaled(recent(histories, np.exp(-1 / self.fade)), columns=self.scale).toarray()
-        solved = self.inverse(signals, self.coefficients, self.bound)
-        solved *= self.scale
-        scores = self.steps(solved)
-        scores += self.sets(solved, GRAM)
-        return scores
+        solved = self.inverse(recent(histories, np.exp(-1 / self.fade)), self.coefficients, self.bound)
+        return self.sets(solved, PLAIN, onto=self.steps(solved))
 
     def memory(self, data: Profile) -> float:
         return filter_memory(data, 0) + 100 * data.events + 20 * min(7 * self.reach * data.events, data.items**2)

@@ -31,7 +31,9 @@ def test_signals_go_through_a_matrix_and_its_polynomials_as_in_dense_algebra():
     values, vectors = np.linalg.eigh((matrix.T @ matrix).toarray())
     for count in (1, 2, 7):
         expected = signals @ (vectors * chebval(1 - 2 * values / 1.5, coefficients[0, :count])) @ vectors.T
-        assert np.allclose(kernels.Chebyshev(matrix)(signals, coefficients[0, :count], 1.5, 2), expected, atol=1e-4)
+        assert np.allclose(
+            kernels.Chebyshev(matrix.T, matrix)(signals, coefficients[0, :count], 1.5, 2), expected, atol=1e-4
+        )
     assert np.allclose(kernels.Times(matrix.T.tocsr())(signals), signals @ matrix.T, atol=1e-5)
 
 
