@@ -161,5 +161,6 @@ def _take(columns: dict[str, Array], chosen: Array) -> dict[str, Array]:
         return column[chosen] if chosen.dtype == bool else column.take(chosen)
 
     if len(chosen) < THREADS_FROM:
-        return {name: pick(column) for name, column in columns.items()}
+        places = np.flatnonzero(chosen) if chosen.dtype == bool else chosen  # a mask is slow, so it is read once
+        return {name: column.take(places) for name, column in columns.items()}
     return dict(zip(columns, together(*(partial(pick, column) for column in columns.values())), strict=True))

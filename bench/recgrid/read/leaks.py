@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from recgrid.contract.arrays import Array, pair_keys
+from recgrid.contract.arrays import Array, among, pair_keys
 from recgrid.data.dataset import Dataset
 from recgrid.read.columns import plain, usual_roles
 from recgrid.read.ids import positions
@@ -56,11 +56,11 @@ def _partner_by_content(columns: list[Array], key: int, role: str, data: Dataset
     own_ids, other_ids = (data.item_ids, data.user_ids) if role == "item" else (data.user_ids, data.item_ids)
     own = positions(columns[key], own_ids)
     known = own >= 0
-    events = data.events if data.test is None else data.events.plus(data.test)
+    events = data.whole().events
 
     def share_of_events(others: Array) -> float:
         users, items = (others, own[known]) if role == "item" else (own[known], others)
-        return float(np.isin(pair_keys(users, items), events.keys).mean())
+        return float(among(pair_keys(users, items), events.keys).mean())
 
     for place, column in enumerate(columns):
         others = positions(column[known], other_ids)
