@@ -5,12 +5,12 @@ from scipy.sparse import csr_array
 
 from recgrid import Array, Histories
 
-from ._recency import likes_back
+from ._recency import like_sequence
 
 
 def followers(histories: Histories, weights: Array) -> csr_array:
     """items x items: each two likes of one history add a weight to [earlier, later]; `weights[0]` if adjacent."""
-    items, following = histories.items[histories.liked], likes_back(histories)[histories.liked]
+    items, following, _ = like_sequence(histories)
     shape = (histories.ratings.shape[1],) * 2
     total = csr_array(shape, dtype=np.float32)
     for gap, weight in enumerate(weights[: following.max(initial=0)], 1):

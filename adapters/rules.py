@@ -3,11 +3,11 @@
 from typing import Annotated
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from recgrid import Adapter, Block, Count, Histories, Limit, Profile, Search, Train, kernels, row_of_entries
 
-from ._recency import likes_back, recent
+from ._recency import like_sequence, recent
+from ._steps import followers
 
 
 class Rules(Adapter):
@@ -25,14 +25,10 @@ class Rules(Adapter):
     """An item's rules are divided by its likes to this power, so that a popular one does not drown your others."""
 
     def fit(self, train: Train) -> None:
-        histories, shape = train.histories, (len(train.item_ids),) * 2
-        items, following = histories.items[histories.liked], likes_back(histories)[histories.liked]
-        self.weights = csr_array(shape, dtype=np.float32)
-        for gap in range(1, min(self.steps, following.max(initial=0)) + 1):
-            earlier = np.flatnonzero(following >= gap)
-            weights = np.full(len(earlier), 1 / gap, np.float32)
-            self.weights += csr_array((weights, (items[earlier], items[earlier + gap])), shape=shape)
-        divisors = np.bincount(items, minlength=shape[0]).astype(np.float32) ** self.damping
+        items, following, _ = like_sequence(train.histories)
+        gaps = np.arange(1, min(self.steps, following.max(initial=0)) + 1)
+        self.weights = followers(train.histories, 1 / gaps)
+        divisors = np.bincount(items).astype(np.float32) ** self.damping
         self.weights.data /= divisors[row_of_entries(self.weights)]
 
     def score_histories(self, histories: Histories) -> Block:

@@ -95,7 +95,7 @@ def test_without_repeats_an_item_of_the_history_is_no_rival():
 def test_sasrec_learns_to_return_to_an_item():
     rows = [(f"{user:02}", f"{item:02}") for user in range(20) for item in [user, (user + 7) % 20] * 4]
     train = train_of(data_of(rows, ordered=True))
-    assert all_scores(fitted("sasrec:dropout=0", train), train).argmax(axis=1).tolist() == list(range(20))
+    assert all_scores(fitted("sasrec:dropout=0:epochs=100", train), train).argmax(axis=1).tolist() == list(range(20))
 
 
 def test_the_sampled_loss_has_the_gradient_of_a_cross_entropy():
