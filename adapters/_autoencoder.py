@@ -12,6 +12,8 @@ from recgrid import Array, occupied, row_of_entries
 
 from ._training import fast_products
 
+START_SPREAD = 0.1
+
 
 class Autoencoder(nn.Module):
     """Likes, scaled to length one, to a Gaussian code, and from that to a softmax over the items."""
@@ -19,12 +21,12 @@ class Autoencoder(nn.Module):
     def __init__(self, likes: csr_array, hidden: int, latent: int) -> None:
         super().__init__()
         items = likes.shape[1]
-        self.vectors = nn.Parameter(nn.init.xavier_normal_(torch.empty(items, hidden)))
+        self.vectors = nn.Parameter(START_SPREAD * torch.randn(items, hidden))
         self.vectors.data[torch.from_numpy(~occupied(likes)[1])] = 0  # an item that training lacks adds no noise
         self.bias = nn.Parameter(torch.zeros(hidden))
         self.encoder = nn.Linear(hidden, 2 * latent)
         self.decoder = nn.Sequential(nn.Linear(latent, hidden), nn.Tanh(), nn.Linear(hidden, items))
-        self.decoder[2].bias.data = torch.from_numpy(likes.sum(axis=0)).log1p()
+        self.decoder[2].bias.data = torch.from_numpy(likes.sum(axis=0)).log1p()  # it starts as `popularity`
 
     def encode(self, likes: csr_array, dropout: float = 0) -> tuple[Tensor, Tensor]:
         """The code's means and log variances."""

@@ -21,7 +21,7 @@ from recgrid.machine import native_threads
 
 SIZE = {"width": 64, "layers": 1, "window": 32}
 """Both networks have the size that `sasrec` takes on Beauty. Cornac's own default is larger, and slower."""
-PEER_EPOCHS, OUR_EPOCHS = 12, (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
+PEER_EPOCHS, OUR_EPOCHS = 10, (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 SAMPLED_USERS = 200
 
 
