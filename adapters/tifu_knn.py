@@ -37,10 +37,11 @@ class TifuKnn(Adapter):
     """By default 300, or a tenth of the users if that is fewer."""
     groups: Annotated[Count, Search(1, 20, log=True)] = 7
     """A person's baskets are cut into this many runs, and averaged within each."""
-    decay: Annotated[Share, Search(0.7, 1)] = 0.9
+    decay: Annotated[Share, Search(0.7, 1)] = 1
     """What each basket weighs, relative to the next."""
     group_decay: Annotated[Share, Search(0.3, 1)] = 0.7
-    alpha: Annotated[Share, Search(0.05, 0.95)] = 0.7
+    """The same for each run."""
+    alpha: Annotated[Share, Search(0.05, 0.95)] = 0.3
     """The share of your own habits in the score."""
 
     def fit(self, train: Train) -> None:
