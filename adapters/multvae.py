@@ -44,4 +44,4 @@ class MultVae(Adapter):
         return self.batch or min(max(users // 32, 32), 512)
 
     def memory(self, data: Profile) -> float:
-        return 100e6 + (40 * self.hidden + 20 * self._batch(data.users)) * data.items
+        return 150e6 + (40 * self.hidden + 20 * self._batch(data.users)) * data.items

@@ -80,7 +80,7 @@ class SasRec(Adapter):
     def memory(self, data: Profile) -> float:
         window = self.window or 64
         step = (self.batch or 2048) * (self.layers or 2) * (120 * self.width + 50 * window)
-        return 100e6 + step + 200 * data.events + 24 * self.width * data.items
+        return 100e6 + step + 150 * data.events + 24 * self.width * data.items
 
 
 def _clipped(value: int, low: int, high: int) -> int:
