@@ -35,4 +35,4 @@ class Rules(Adapter):
         return kernels.Product(recent(histories, self.decay), self.weights)()
 
     def memory(self, data: Profile) -> float:
-        return 100 * data.events + 20 * min(self.steps * data.events, data.items**2)
+        return 30e6 + 100 * data.events + 20 * min(self.steps * data.events, data.items**2)

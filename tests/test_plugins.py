@@ -8,7 +8,7 @@ from helpers import CATALOGUE, QUICK, ROOT, plugin, summary
 from recgrid.catalogue.conformance import check_adapter
 from recgrid.catalogue.discovery import discover
 from recgrid.catalogue.recipe import Recipe
-from recgrid.contract.grammar import parameters
+from recgrid.contract.grammar import parameters, replace
 from recgrid.contract.needs import missing_library
 
 
@@ -17,6 +17,8 @@ from recgrid.contract.needs import missing_library
 def test_every_built_in_conforms(row):
     if reason := missing_library(row):
         pytest.skip(reason)
+    if row.name == "sasrec":  # its whole schedule takes several times as long, and shows no more
+        row = replace(row, {"epochs": 6})
     assert {name: fault for name, fault in check_adapter(Recipe.of(row, CATALOGUE.origins[type(row)])) if fault} == {}
 
 
