@@ -32,6 +32,11 @@ def test_the_u1_split(ml100k):
     assert sorted(found["rmse"].dropna()) == pytest.approx([0.9889, 0.9974], abs=0.001)
 
 
+def test_a_real_gap_is_still_found():
+    pytest.importorskip("lightfm")
+    assert table("ease", "lightfm", metrics="ndcg").loc["lightfm", "ndcg@10_p"] < 0.001
+
+
 def test_the_models_reach_their_known_levels():
     found = table("cbrs", "nmf-kl", "implicit-als", split="holdout")
     assert found.loc["cbrs", "rmse"] < 0.93 and found.loc["nmf-kl", "rmse"] < 0.965
