@@ -1,5 +1,7 @@
 """The closed-form and graph models, timed in this process from a ready matrix to the last list."""
 
+import time
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -14,7 +16,7 @@ from timing import Bench, Split, race
 
 from recgrid import Array
 
-TOP, BLOCK, POWER_ROUNDS = 20, 64, 7
+TOP, BLOCK, POWER_ROUNDS, SAMPLE = 20, 64, 7, 1920
 RECALL = f"recall@{TOP}"
 
 
@@ -58,14 +60,30 @@ def edlae(bench: Bench) -> None:
             race(f"ml-1m, {threads} threads", entrants, split.figure, min(bench.runs, 3))
 
 
-def filters(bench: Bench) -> None:
-    """SciPy's sparse products have one thread, so both sides get one."""
+def filters(_: Bench) -> None:
+    """SciPy's sparse products have one thread, so both sides get one. Scoring is timed on a sample, and scaled."""
     ours("gfcf", Split("demo"))  # compiles
     split = Split("gowalla")
-    for text, theirs in (("gfcf:rank=256", _gfcf), ("chebycf:order=8:phi=1.5:rank=512:alpha=0.2:beta=0.4", _chebycf)):
-        with threadpool_limits(1):
-            entrants = {"recgrid": partial(ours, text, split, TOP), "scipy": partial(theirs, split)}
-            race(f"gowalla, {text}", entrants, partial(split.figure, metric=RECALL), 1, warm=False)
+    share, split.users = SAMPLE / len(split.users), split.users[:SAMPLE]
+    for text, theirs in (("gfcf:rank=256", _gfcf), ("chebycf:phi=1.5:rank=512:beta=0.4", _chebycf)):
+        seconds = {}
+        for name, fit in (("recgrid", partial(_ranker, text)), ("scipy", theirs)):
+            with threadpool_limits(1):
+                started = time.perf_counter()
+                rank = fit(split)
+                fitted = time.perf_counter()
+                lists = rank()
+                seconds[name] = fitted - started + (time.perf_counter() - fitted) / share
+            everyone = np.pad(lists, ((0, split.likes.shape[0] - SAMPLE), (0, 0)), constant_values=-1)
+            print(
+                f"{text}: {name} {seconds[name]:.1f} s ({float(split.figure(everyone, RECALL)) / share:.3f})",
+                flush=True,
+            )
+        print(f"{text}: ratio {seconds['scipy'] / seconds['recgrid']:.1f}x")
+
+
+def _ranker(text: str, split: Split) -> Callable[[], Array]:
+    return partial(split.lists, split.fitted(text), TOP)
 
 
 class _Graph:
@@ -74,7 +92,7 @@ class _Graph:
         users, self.items = (np.maximum(self.likes.sum(axis=side), 1) for side in (1, 0))
         self.matrix = (diags_array(users**-0.5) @ self.likes @ diags_array(self.items**-0.5)).tocsr()
         self.transposed = self.matrix.T.tocsr()
-        self.vectors = randomized_svd(self.matrix, rank, n_iter=POWER_ROUNDS, random_state=0)[2]
+        self.vectors = np.asfortranarray(randomized_svd(self.matrix, rank, n_iter=POWER_ROUNDS, random_state=0)[2])
 
     def gram(self, signals: Array) -> Any:
         return self.transposed @ (self.matrix @ signals)
@@ -83,9 +101,8 @@ class _Graph:
         return (likes @ diags_array(self.items**-power) @ self.vectors.T) @ self.vectors * self.items**power
 
     def lists(self, score: Any) -> Array:
-        self.vectors = np.asfortranarray(self.vectors)
         found = []
-        for start in range(0, self.likes.shape[0], BLOCK):
+        for start in range(0, SAMPLE, BLOCK):
             likes = self.likes[start : start + BLOCK]
             scores = score(likes)
             scores[likes.nonzero()] = -np.inf
@@ -93,12 +110,12 @@ class _Graph:
         return np.vstack(found)
 
 
-def _gfcf(split: Split) -> Array:
+def _gfcf(split: Split) -> Callable[[], Array]:
     graph = _Graph(split, 256)
-    return graph.lists(lambda likes: graph.gram(likes.T.toarray("C")).T + 0.3 * graph.projected(likes, 0.5))
+    return partial(graph.lists, lambda likes: graph.gram(likes.T.toarray("C")).T + 0.3 * graph.projected(likes, 0.5))
 
 
-def _chebycf(split: Split) -> Array:
+def _chebycf(split: Split) -> Callable[[], Array]:
     graph, places = _Graph(split, 512), np.arange(9)
     points, nodes = np.cos((8 - places) * np.pi / 8), np.cos((8.5 - places) * np.pi / 9)
     coefficients = (2 / 9 * (0.5 - 0.5 * np.sign(points) * abs(points) ** 1.5) @ chebvander(nodes, 8)).astype(
@@ -115,4 +132,4 @@ def _chebycf(split: Split) -> Array:
             total += coefficient * current
         return (total * scale).T + 0.2 * graph.projected(likes, 0.4)
 
-    return graph.lists(score)
+    return partial(graph.lists, score)
