@@ -126,7 +126,7 @@ def _cornac_baskets(split: Split, people: Array) -> tuple[float, Array]:
 
 
 def tifu(bench: Bench) -> None:
-    """Fit and the top 10 for every user of TaFeng, on one thread and with the paper's settings."""
+    """Fit and the top 10 for every user of TaFeng, on one thread and with Cornac's default settings."""
     split, seconds = Split("tafeng", split="last:unit=visit", seen="allow"), []
     asked = np.linspace(0, len(split.queries) - 1, SAMPLED_USERS).astype(int)
     people, targets = split.queries.users[asked], split.queries.targets
