@@ -15,12 +15,6 @@ def owners(histories: Histories) -> Array:
     return np.repeat(np.arange(len(histories), dtype=np.int32), np.diff(histories.indptr))
 
 
-def steps_back(histories: Histories) -> Array:
-    """For each event, how many events of that person follow it."""
-    steps: Array = _latest(histories) - np.arange(len(histories.items))
-    return steps
-
-
 def visits_back(histories: Histories) -> Array:
     """For each event, how many visits of that person follow its own."""
     visits: Array = histories.visits[_latest(histories)] - histories.visits

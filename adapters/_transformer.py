@@ -1,5 +1,7 @@
 """The network of `sasrec`. Imported only by a cell that fits it."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -33,13 +35,14 @@ class Layer(nn.Module):
     def __init__(self, width: int, window: int, drop: Dropout) -> None:
         super().__init__()
         self.drop = drop
-        heads = HEADS * -(-width // HEADS)  # their joint width
-        self.project, self.merge = nn.Linear(width, 3 * heads, bias=False), nn.Linear(heads, width, bias=False)
+        joint = HEADS * math.ceil(width / HEADS)  # the width of all the heads together
+        self.project, self.merge = nn.Linear(width, 3 * joint, bias=False), nn.Linear(joint, width, bias=False)
         self.widen, self.narrow = nn.Linear(width, EXPANSION * width), nn.Linear(EXPANSION * width, width, bias=False)
         slopes = torch.linspace(1, 0, HEADS + 1)[:-1]  # every head starts by favouring near likes, each by less
         self.nearness = nn.Parameter(-torch.arange(window).log1p()[:, None] * slopes)
 
     def forward(self, states: Tensor, distances: Tensor, barred: Tensor) -> Tensor:
+        """`distances` are between any two places of a row, and `barred` is -inf where one may not see the other."""
         rows, length, _ = states.shape
         projected = self.project(_normalised(states)).view(rows, length, 3, HEADS, -1)
         queries, keys, values = projected.permute(2, 0, 3, 1, 4).contiguous()

@@ -1,5 +1,6 @@
 """The weights by recency that several models share, worked by hand."""
 
+import numpy as np
 import pytest
 
 from helpers import data_of, train_of
@@ -10,13 +11,13 @@ ROWS = [("u", "a", 5, 100), ("u", "b", 1, 200), ("u", "a", 5, 200), ("v", "b", 4
 TIMED = train_of(data_of(ROWS, ordered=True), relevant=3).histories
 
 
-def test_steps_and_visits_are_counted_back_from_each_persons_last():
-    assert recency.steps_back(TIMED).tolist() == [2, 1, 0, 1, 0]
+def test_likes_and_visits_are_counted_back_from_each_persons_last():
+    assert recency.likes_back(TIMED).tolist() == [1, 1, 0, 1, 0]
     assert recency.visits_back(TIMED).tolist() == [1, 0, 0, 1, 0]
 
 
 def test_weights_are_summed_over_the_liked_events():
-    assert recency.weighted(TIMED, recency.steps_back(TIMED) + 1).toarray().tolist() == [[4, 0, 0], [0, 2, 1]]
+    assert recency.weighted(TIMED, np.array([3, 2, 1, 2, 1])).toarray().tolist() == [[4, 0, 0], [0, 2, 1]]
 
 
 def test_weights_fade_by_time_or_else_by_position():
