@@ -28,8 +28,9 @@ class ItemWeights(Adapter):
 
     def explain(self, user: int, items: Array) -> Array:
         own = columns_of(self.likes, user)
-        terms = self.weights[own][:, items].toarray() if issparse(self.weights) else self.weights[np.ix_(own, items)]
-        return np.asarray(terms.T)
+        if isinstance(self.weights, np.ndarray):
+            return np.transpose(self.weights[np.ix_(own, items)])
+        return np.transpose(self.weights[own][:, items].toarray())
 
     def _scorer(self, likes: csr_array) -> Callable[[Array | None], Block]:
         """It takes the rows of `likes` to score."""

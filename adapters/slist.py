@@ -3,7 +3,7 @@
 from typing import Annotated
 
 import numpy as np
-from numpy.polynomial.chebyshev import chebinterpolate, chebtrim
+from numpy.polynomial.chebyshev import chebfit, chebpts1, chebtrim
 
 from recgrid import Adapter, Array, Histories, Limit, Positive, Profile, Search, Train, kernels
 
@@ -43,7 +43,8 @@ class Slist(Adapter):
         self.inverse = kernels.Chebyshev(scaled(sets, 1 / lengths).T, likes)
         # No eigenvalue of D^-1 H'H exceeds its largest row sum, and 1 / (1 + t) is smooth from 0 to there.
         self.bound = max(float(sets.sum(axis=0).max()), PRECISION)
-        terms = chebinterpolate(lambda x: 1 / (1 + self.bound * (1 - x) / 2), MOST_TERMS)
+        points = chebpts1(MOST_TERMS)
+        terms = chebfit(points, 1 / (1 + self.bound * (1 - points) / 2), MOST_TERMS - 1)
         self.coefficients = chebtrim(terms, PRECISION * terms[0])
 
     def score_histories(self, histories: Histories) -> Array:

@@ -60,7 +60,7 @@ class Chebyshev:
 
 @kernel
 def _advance(
-    product: Array, step: float, first: bool, current: Array, previous: Array, weight: float, total: Array
+    product: Array, step: np.float32, first: bool, current: Array, previous: Array, weight: float, total: Array
 ) -> None:
     """T_1 = L T_0, and T_k = 2 L T_k-1 - T_k-2, which takes the place of T_k-2."""
     for j in range(len(total)):
