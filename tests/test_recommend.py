@@ -68,8 +68,9 @@ def test_every_adapter_serves_a_new_person(name):
     if reason := missing_library(CATALOGUE.adapters[name]()):
         pytest.skip(reason)
     liked = [f"i0{n}" for n in range(6)]
-    lists = recgrid.recommend(SMALL, name, like=liked, top=3)
-    assert len(lists) == 3 and not set(lists["item"]) & set(liked)
+    seen = "allow" if name == "buy-again" else "hide"
+    lists = recgrid.recommend(SMALL, name, like=liked, top=3, seen=seen)
+    assert len(lists) == 3 and len(set(lists["item"]) & set(liked)) == (3 if seen == "allow" else 0)
 
 
 def test_explore_is_seeded_and_zero_is_the_plain_list():

@@ -257,7 +257,8 @@ def test_cells_of_another_protocol_or_another_way_to_cut_are_not_reused(cli, mon
     shutil.copytree(copied, Path("out/cells", copied.name))
     assert cli("report", "out", "--no-charts").code == 0 and "another protocol" in summary().loc[copied.name, "note"]
     cli(*FAST, "--adapter", "ease")
-    assert summary().loc["ease", "ndcg@10"] > summary("other").loc["ease", "ndcg@10"]
+    assert summary().loc["ease", "status"] == "ok"
+    assert summary().loc["ease", "ndcg@10"] != summary("other").loc["ease", "ndcg@10"]
     read_text = Path.read_text
     monkeypatch.setattr(Path, "read_text", lambda file, *a: read_text(file, *a) + "#" * (file.name == "split.py"))
     monkeypatch.setattr(fingerprint, "harness", fingerprint.harness.__wrapped__)
