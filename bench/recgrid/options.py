@@ -28,16 +28,13 @@ MOST = {"seed": 2**31 - 2, "top": 10**6, "jobs": 1024, "threads": 1024, "runs": 
 @dataclass(frozen=True, kw_only=True)
 class DataOptions:
     dataset: Annotated[TextOrObject, Flag(group=DATA, metavar="NAME|PATH")]
-    """A file, folder, zip or pattern; demo (synthetic); or ml-100k, ml-1m, ml-latest-small, ml-10m, ml-20m, ml-25m,
-    ml-32m, ml-1m-seq, beauty, sports, gowalla, tafeng or complete-journey."""
+    """A file, folder, zip or pattern; demo (synthetic); or a named set, such as ml-100k, ml-1m, beauty or gowalla."""
     columns: Annotated[str | None, Flag(group=DATA, metavar="ROLES")] = None
-    """The columns to read, by name or position: user=CustomerID,item=2. Roles: user, item, rating, count, time,
-    title. Unless both user and item are named, the rest are still found by name."""
+    """By name or position, as user=CustomerID,item=2. Roles: user, item, rating, count, time and title."""
     where: Annotated[tuple[str, ...], Flag(group=DATA, metavar="TEST", show_default=False)] = ()
     """Keep rows by any column, as event=view,buy; or drop them, as rating!=0. Repeats."""
     layout: Annotated[Literal["lists", "matrix"] | None, Flag(group=DATA)] = None
-    """For files with no row for each event. lists: a user, then that user's items in order, on each line.
-    matrix: users x items."""
+    """lists: on each line, a user and then that user's items in order. matrix: a table of users x items."""
     ordered: Annotated[bool, Flag(group=DATA, show_default=False)] = False
     """The file's order is the order of each user's events, and breaks ties of time."""
     items: Annotated[TextOrObject | None, FILE, Flag(group=DATA)] = None

@@ -22,7 +22,7 @@ def measure(lists: Array, predictions: Array, train: Train, queries: Queries, me
     sizes, new = np.bincount(queries.targets.users), queries.history == 0
     people = {"new users": new, "light users": ~new & ~queries.heavy, "heavy users": queries.heavy}
     for name, chosen in people.items():
-        result.segments[name] = _segment(everyone, sizes * chosen, queries)
+        result.segments[name] = _segment(everyone, np.where(chosen, sizes, 0), queries)
     kinds = {"long-tail items": queries.tail[queries.targets.items]}
     if queries.protocol.seen == "allow":
         kinds |= {"repeat items": queries.repeated, "new items": ~queries.repeated}
@@ -43,8 +43,9 @@ class _Answers:
         """Each query's term in each metric, were the chosen targets its only ones."""
         queries, found = self.queries, {}
         if len(self.errors):
-            by_target = {"rmse": self.errors**2, "mae": abs(self.errors)}
-            found = {name: queries.summed(by_target[name] * chosen) for name in by_target if name in self.metrics}
+            errors = np.where(chosen, self.errors, 0)
+            by_target = {"rmse": errors**2, "mae": abs(errors)}
+            found = {name: queries.summed(own) for name, own in by_target.items() if name in self.metrics}
             found["pairs"] = queries.summed(chosen)
         hits, wanted = self.hits.on(chosen), queries.summed(queries.relevant & chosen).astype(np.int64)
         for metric in (each for each in self.metrics if m.kind(each) in m.HITS):
