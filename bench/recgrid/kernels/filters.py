@@ -4,8 +4,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from recgrid.contract.arrays import Array, Block, frozen
-from recgrid.kernels.jit import csr, kernel, spread
-from recgrid.kernels.lanes import LANES, Tables, add_to, load, multiply
+from recgrid.kernels.jit import Csr, csr, kernel, spread
+from recgrid.kernels.lanes import LANES, Tables, add_signals, add_to, multiply
+
+STRETCH = 128
+"""Rows of a product that are used while they are still in the nearest cache."""
 
 
 class Times:
@@ -17,8 +20,9 @@ class Times:
     def __call__(self, signals: Array) -> Array:
         result, (table, product) = np.zeros((len(signals), self.width), np.float32), self.space.tables
         for start in range(0, len(signals), LANES):
-            load(signals[start : start + LANES], table)
-            multiply(self.transposed, table, product)
+            table.fill(0)
+            add_signals(signals[start : start + LANES], 1, table)
+            multiply(self.transposed, table, product, 0)
             add_to(product, result[start : start + LANES])
         return result
 
@@ -29,7 +33,7 @@ class Chebyshev:
     def __init__(self, left: csr_array, right: csr_array) -> None:
         self.left, self.right = csr(left.T.tocsr()), csr(right.T.tocsr())
         width, middle = left.shape
-        self.space = Tables(middle, width, width, width, width)
+        self.space = Tables(middle, width, width, STRETCH)
 
     def __call__(
         self, signals: Block, coefficients: Array, reach: float = 1, threads: int = 1, onto: Array | None = None
@@ -47,23 +51,28 @@ class Chebyshev:
         return result
 
     def _series(self, signals: Block, coefficients: Array, step: np.float32) -> Array:
-        middle, product, previous, current, total = self.space.tables
-        load(signals, current)
-        np.multiply(current, coefficients[0], total)
-        for k in range(1, len(coefficients)):
-            multiply(self.left, current, middle)
-            multiply(self.right, middle, product)
-            _advance(product.ravel(), step, k == 1, current.ravel(), previous.ravel(), coefficients[k], total.ravel())
+        """By Clenshaw's recurrence, b_k = c_k z + 2 L b_k+1 - b_k+2, whose last step has L in place of 2 L."""
+        middle, current, previous, stretch = self.space.tables
+        current.fill(0)
+        previous.fill(0)
+        add_signals(signals, coefficients[-1], current)
+        for k in reversed(range(len(coefficients) - 1)):
+            multiply(self.left, current, middle, 0)
+            _advance(self.right, middle, stretch, step, np.float32(2 if k else 1), current, previous)
             previous, current = current, previous
-        return total
+            if coefficients[k]:
+                add_signals(signals, coefficients[k], current)
+        return current
 
 
 @kernel
 def _advance(
-    product: Array, step: np.float32, first: bool, current: Array, previous: Array, weight: float, total: Array
+    right: Csr, middle: Array, stretch: Array, step: np.float32, factor: np.float32, current: Array, previous: Array
 ) -> None:
-    """T_1 = L T_0, and T_k = 2 L T_k-1 - T_k-2, which takes the place of T_k-2."""
-    for j in range(len(total)):
-        moved = current[j] - step * product[j]
-        previous[j] = moved if first else moved + moved - previous[j]
-        total[j] += weight * previous[j]
+    """previous = factor x (current - step x right @ middle) - previous."""
+    for start in range(0, len(current), STRETCH):
+        own, other = current[start : start + STRETCH].ravel(), previous[start : start + STRETCH].ravel()
+        multiply(right, middle, stretch[: len(own) // LANES], start)
+        product = stretch.ravel()
+        for j in range(len(own)):
+            other[j] = factor * (own[j] - step * product[j]) - other[j]

@@ -24,14 +24,12 @@ class Tables(threading.local):
         self.tables = [_aligned(length) for length in lengths]
 
 
-def load(signals: Block, table: Array) -> None:
-    """Put up to `LANES` signals into a table. Spare lanes are cleared."""
+def add_signals(signals: Block, weight: float, table: Array) -> None:
+    """Add a multiple of up to `LANES` signals to a table's first lanes."""
     if isinstance(signals, np.ndarray):
-        table[:, len(signals) :] = 0
-        _load_dense(np.ascontiguousarray(signals, np.float32), table)
+        _add_dense(np.ascontiguousarray(signals, np.float32), np.float32(weight), table)
     else:
-        table.fill(0)
-        _load_sparse(csr(signals), table)
+        _add_sparse(csr(signals), np.float32(weight), table)
 
 
 def _aligned(length: int) -> Array:
@@ -73,9 +71,10 @@ _multiply_row: Any = intrinsic(_row_times_table)
 
 
 @kernel
-def multiply(matrix: Csr, table: Array, result: Array) -> None:
+def multiply(matrix: Csr, table: Array, result: Array, first: int) -> None:
+    """Fill `result` with the rows of `matrix @ table`, from the row `first` on."""
     for row in range(len(result)):
-        _multiply_row(matrix, row, table, result, row)
+        _multiply_row(matrix, first + row, table, result, row)
 
 
 @kernel
@@ -90,18 +89,18 @@ def add_to(table: Array, signals: Array) -> None:
 
 
 @kernel
-def _load_dense(signals: Array, table: Array) -> None:
+def _add_dense(signals: Array, weight: np.float32, table: Array) -> None:
     for start in range(0, len(table), 128):
         part = table[start : start + 128]
         for lane in range(len(signals)):
             own = signals[lane, start : start + 128]
             for j in range(len(own)):
-                part[j, lane] = own[j]
+                part[j, lane] += weight * own[j]
 
 
 @kernel
-def _load_sparse(signals: Csr, table: Array) -> None:
+def _add_sparse(signals: Csr, weight: np.float32, table: Array) -> None:
     indptr, indices, data = signals
     for lane in range(len(indptr) - 1):
         for p in range(indptr[lane], indptr[lane + 1]):
-            table[indices[p], lane] = data[p]
+            table[indices[p], lane] += weight * data[p]
