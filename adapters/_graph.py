@@ -37,8 +37,8 @@ def normalised(likes: csr_array) -> csr_array:
 def leading_vectors(matrix: csr_array, rank: int, seed: int, threads: int) -> Array:
     """rank x items: the top right singular vectors of a normalised matrix, by filtered subspace iteration.
 
-    Each round applies a Chebyshev polynomial that is small wherever the unwanted values lie. Lanczos methods take
-    minutes for hundreds of vectors, and plain randomised ones stall, as the values fall so slowly.
+    Each round applies a Chebyshev polynomial that is small wherever the unwanted values lie. Plain powers would need
+    far more rounds, as the values fall so slowly.
     """
     if not matrix.nnz:
         return np.zeros((0, matrix.shape[1]), np.float32)

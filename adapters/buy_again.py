@@ -6,7 +6,7 @@ import numpy as np
 
 from recgrid import Adapter, Array, Histories, NonNegative, Positive, Profile, Search, Train, row_of_entries
 
-from ._recency import first_in_visit, share_back, trend, weighted
+from ._recency import first_in_visit, trend, weighted
 
 
 class BuyAgain(Adapter):
@@ -27,7 +27,7 @@ class BuyAgain(Adapter):
         self.trend = (likes / (likes.max() or 1)).astype(np.float32)
 
     def score_histories(self, histories: Histories) -> Array:
-        weights = 0.5 ** (share_back(histories) / self.half_life)
+        weights = 0.5 ** (histories.shares_back / self.half_life)
         own = weighted(histories, np.where(first_in_visit(histories), weights, 0))
         scores = np.tile(self.trend - 1, (len(histories), 1))  # at most 0, so below all of your own
         scores[row_of_entries(own), own.indices] = own.data + self.pull * self.trend[own.indices]

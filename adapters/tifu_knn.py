@@ -19,7 +19,7 @@ from recgrid import (
     row_of_entries,
 )
 
-from ._recency import first_in_visit, visits_back, weighted
+from ._recency import first_in_visit, weighted
 
 DISTANCES_AT_ONCE = 1_000_000
 Share = Annotated[float, Limit(0, 1)]
@@ -60,7 +60,7 @@ class TifuKnn(Adapter):
 
     def _habits(self, histories: Histories) -> csr_array:
         """people x items: the weighted mean over the groups, of the weighted mean over each group's baskets."""
-        back = visits_back(histories)
+        back = histories.visits_back
         baskets = histories.visits + back + 1
         groups = np.minimum(baskets, self.groups)
         size, larger = np.divmod(baskets, groups)  # the latest groups, this many, take one more basket

@@ -13,14 +13,14 @@ TIMED = train_of(data_of(ROWS, ordered=True), relevant=3).histories
 
 def test_likes_and_visits_are_counted_back_from_each_persons_last():
     assert recency.likes_back(TIMED).tolist() == [1, 1, 0, 1, 0]
-    assert recency.visits_back(TIMED).tolist() == [1, 0, 0, 1, 0]
+    assert TIMED.visits_back.tolist() == [1, 0, 0, 1, 0]
 
 
 def test_weights_are_summed_over_the_liked_events():
     assert recency.weighted(TIMED, np.array([3, 2, 1, 2, 1])).toarray().tolist() == [[4, 0, 0], [0, 2, 1]]
 
 
-def test_weights_fade_by_time_or_else_by_position():
-    assert recency.fading(TIMED, 0.25) == pytest.approx([1 / 16, 1 / 8, 1 / 8, 1 / 4, 1])
+def test_ages_go_by_time_or_else_by_position():
+    assert TIMED.ages == pytest.approx([1, 3 / 4, 3 / 4, 1 / 2, 0])
     untimed = train_of(data_of([row[:2] for row in ROWS], ordered=True)).histories
-    assert recency.fading(untimed, 1 / 6) == pytest.approx([1 / 16, 1 / 4, 1, 1 / 8, 1])
+    assert untimed.ages == pytest.approx([2 / 3, 1 / 3, 0, 1 / 2, 0])

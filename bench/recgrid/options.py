@@ -89,6 +89,8 @@ class Options(DataOptions):
         tuple[TextOrObject, ...], Flag(name="--adapter", group=MODELS, metavar="MODEL", show_default="default")
     ] = ("default",)
     """A model to run, as name:key=value,value; or the set default or all. Repeats."""
+    blend: Annotated[bool, Flag(group=MODELS, show_default=False)] = False
+    """Add a blend of these models, learnt on validation data: one for lists, and one for ratings."""
     tune: Annotated[int, Flag(group=MODELS, metavar="TRIALS", show_default=False)] = 0
     """Search each adapter's ranges on validation data, with this many trials for each fold."""
     runs: Annotated[int, Flag(group=MODELS)] = 1

@@ -15,6 +15,7 @@ from recgrid.errors import RecgridError, describe
 from recgrid.terminal import say
 
 SETS = ("default", "all")
+BLENDS = ("blend", "blend-ratings")
 
 
 @dataclass
@@ -42,6 +43,8 @@ class Catalogue:
         return [self.adapters[kind.name](**grammar.given_values(instance))]
 
     def expand(self, text: str) -> list[Adapter]:
+        if text in BLENDS:
+            raise RecgridError(f"{text} is made from the other models: name those, and add --blend")
         if text not in SETS:
             return grammar.expand(text, self.adapters, "adapter")
         return [model for adapter in self.adapters.values() for model in _models_in_set(adapter, text)]

@@ -16,6 +16,7 @@ from recgrid.contract.adapter import Adapter
 
 HARNESS = {
     "cell": ("contract/*.py", "kernels/*.py", "cell/*.py", "data/*.py"),
+    "blend": ("blend/*.py",),
     "search": ("experiment/search.py",),
 }
 """The parts of recgrid that can change a figure. Reading shows in the data's fingerprint."""
@@ -93,7 +94,7 @@ def harness(part: str) -> str:
 def environment(libraries: Iterable[str]) -> dict[str, str]:
     """What must be the same on every machine of a cluster."""
     python = ".".join(map(str, sys.version_info[:2]))
-    return {"python": python, "recgrid": harness("cell"), **versions(libraries)}
+    return {"python": python, "recgrid": digest([harness("cell"), harness("blend")]), **versions(libraries)}
 
 
 @cache

@@ -18,11 +18,13 @@ GONE = "gone"
 class Staleness:
     """`running` are this command's adapters. Others are looked for where their cells say that they were."""
 
-    def __init__(self, running: Iterable[Recipe] = ()) -> None:
-        self.running = {recipe.name: recipe for recipe in running}
+    def __init__(self, running: Iterable[object] = ()) -> None:
+        self.running = {recipe.name: recipe for recipe in running if isinstance(recipe, Recipe)}
         self._folder, self._content, self._definition = cache(Folder), cache(_content), cache(definition)
 
     def __call__(self, record: dict[str, Any], stored: Code) -> bool:
+        if any(self(member, stored.members[member["label"]]) for member in record.get("members", ()) if stored.members):
+            return True
         running, source = self.running.get(record["name"]), record["source"]
         if running and (running.origin is None) != (source is None):
             return True

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from recgrid.cell.ensemble import Ensemble
 from recgrid.cell.measure import measure
 from recgrid.cell.rank import Ranking, Request
 from recgrid.cell.result import Curve
@@ -30,20 +31,34 @@ Epochs = Generator[Any, None, Any]
 
 def fit(adapter: Adapter, train: Train, validation: Validation, aim: str = "") -> Curve | None:
     """If `fit` yields, a twin finds the best number of epochs on validation data, and that many are run."""
+    if isinstance(adapter, Ensemble):
+        adapter.learn(train, *validation())
+        return None
     epochs = _begin(adapter, train)
     if epochs is None:
         return None
-    with closing(epochs):
-        curve = learning_curve(copy.deepcopy(adapter), *validation(), aim)
-        assert curve is not None
-        _seed(train.seed)
-        for _ in islice(epochs, curve.best_epoch):
-            pass
+    epochs.close()
+    curve = learning_curve(copy.deepcopy(adapter), *validation(), aim)
+    assert curve is not None
+    fit_for(adapter, train, curve.best_epoch)
     return curve
 
 
-def learning_curve(adapter: Adapter, train: Train, queries: Queries, aim: str = "") -> Curve | None:
-    """Fit until the figure on these queries no longer improves. None if `fit` does not yield, and is done."""
+def fit_for(adapter: Adapter, train: Train, count: int | None) -> None:
+    """If `fit` yields, for this many epochs."""
+    if epochs := _begin(adapter, train):
+        with closing(epochs):
+            for _ in islice(epochs, count):
+                pass
+
+
+def learning_curve(
+    adapter: Adapter, train: Train, queries: Queries, aim: str = "", at_best: Callable[[], None] = lambda: None
+) -> Curve | None:
+    """Fit until the figure on these queries no longer improves. None if `fit` does not yield, and is done.
+
+    `at_best` is called after each epoch that is the best so far.
+    """
     epochs = _begin(adapter, train)
     if epochs is None:
         return None
@@ -53,6 +68,8 @@ def learning_curve(adapter: Adapter, train: Train, queries: Queries, aim: str = 
             ranking = Ranking(Request.of(queries, [curve.metric])).fill(adapter, train)
             result = measure(ranking.lists, ranking.predictions, train, queries, (curve.metric,))
             curve.values.append(result.values[curve.metric])
+            if curve.best_epoch == len(curve.values):
+                at_best()
             if len(curve.values) - curve.best_epoch >= PATIENCE:
                 break
     if not curve.values:

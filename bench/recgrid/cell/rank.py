@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from recgrid import kernels
 from recgrid.cell import metrics as m
+from recgrid.cell.ensemble import Reranker
 from recgrid.cell.score import finite, predict, score_histories, score_users
 from recgrid.contract.adapter import Adapter, provides
 from recgrid.contract.arrays import Array, Block, dense
+from recgrid.contract.histories import Histories
 from recgrid.contract.train import Train
 from recgrid.data.events import Events
 from recgrid.data.histories import Prefixes
@@ -44,6 +46,15 @@ class Request:
         pairs = queries.targets if any(map(m.needs_ratings, metrics)) else None
         return cls(queries.users, queries.allowed, top, queries.protocol.seen == "hide", queries.histories, pairs)
 
+    def take(self, people: Array | slice) -> "Request":
+        """For these people's lists."""
+        histories = None if self.histories is None else self.histories.take(people)
+        return replace(self, users=self.users[people], histories=histories, pairs=None)
+
+    def pasts(self, train: Train) -> Histories:
+        """Each person's history, wherever it is kept."""
+        return train.histories.take(self.users) if self.histories is None else self.histories
+
 
 class Ranking:
     """The answer to a request. Its arrays are made at once, so that a model is not charged for their memory."""
@@ -57,6 +68,9 @@ class Ranking:
 
     def fill(self, adapter: Adapter, train: Train) -> "Ranking":
         request = self.request
+        if isinstance(adapter, Reranker):
+            self.lists[:], self.scores[:] = adapter.rank(replace(request, top=self.top), train)
+            return self
         if request.pairs and not self.top and request.histories is None and provides(adapter, "predict"):
             self.predictions = predict(adapter, request.users[request.pairs.users], request.pairs.items)
             return self

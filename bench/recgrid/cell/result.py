@@ -65,6 +65,19 @@ class Tuning:
 
 
 @dataclass(frozen=True)
+class Blending:
+    """What a blend made of its members, which go by their labels."""
+
+    method: str
+    shares: dict[str, float]
+    """How much each member that it kept counts, the best first. They sum to 1."""
+    faults: dict[str, str]
+    """Why some members could not be heard."""
+    lacking: list[str] = field(default_factory=list)
+    """The members that it was not given, as their own cells did not finish."""
+
+
+@dataclass(frozen=True)
 class Code:
     """What computed a result. Each group maps names to versions or to digests of content."""
 
@@ -79,12 +92,16 @@ class Code:
     inputs: dict[str, str] = field(default_factory=dict)
     """The files that its parameters name."""
     roots: list[str] = field(default_factory=list)
+    members: dict[str, "Code"] = field(default_factory=dict)
+    """Of a blend, by label."""
 
     def agrees(self, other: "Code") -> bool:
         """Nothing that both used differs."""
-        groups = (name for name in vars(self) if name != "roots")
+        groups = (name for name in vars(self) if name not in ("roots", "members"))
         pairs = ((getattr(self, name), getattr(other, name)) for name in groups)
-        return all(theirs.get(name, mark) == mark for own, theirs in pairs for name, mark in own.items())
+        if any(theirs.get(name, mark) != mark for own, theirs in pairs for name, mark in own.items()):
+            return False
+        return all(code.agrees(other.members.get(label, code)) for label, code in self.members.items())
 
 
 @dataclass
@@ -98,6 +115,7 @@ class Result:
     """Nobody had a history, and without one the model scored all items alike."""
     curve: Curve | None = None
     tuning: Tuning | None = None
+    blending: Blending | None = None
     code: Code = field(default_factory=Code)
     machine: str = ""
     users: Array = field(default_factory=lambda: np.empty(0, np.int32))

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from recgrid.cell.ensemble import Ensemble, parts
 from recgrid.cell.fit import fit, learning_curve, prepared
 from recgrid.cell.measure import measure
 from recgrid.cell.meter import Meter
@@ -28,10 +29,12 @@ def run_cell(
             meter.lap("fit_s")
             ranking.fill(adapter, train)
             meter.lap("score_s")
-        blind = _is_blind(adapter, train, queries)
+        blind = all(_is_blind(part, train, queries) for part in parts(adapter))
     result = measure(ranking.lists, ranking.predictions, train, queries, metrics)
     result.values |= meter.costs
     result.curve, result.blind = curve, blind
+    if isinstance(adapter, Ensemble):
+        result.blending = adapter.blending
     return result
 
 

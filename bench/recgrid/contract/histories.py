@@ -1,10 +1,12 @@
 """What people did, in order."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 
+import numpy as np
 from scipy.sparse import csr_array
 
-from recgrid.contract.arrays import Array
+from recgrid.contract.arrays import Array, frozen
 
 
 class Histories(ABC):
@@ -52,6 +54,28 @@ class Histories(ABC):
     @abstractmethod
     def counts(self) -> csr_array | None:
         """people x items, as `train.counts`."""
+
+    @cached_property
+    def owners(self) -> Array:
+        """Each event's person."""
+        return frozen(np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.indptr)))
+
+    @cached_property
+    def visits_back(self) -> Array:
+        """For each event, how many visits of that person follow its own."""
+        return frozen(self.visits[self.indptr[self.owners + 1] - 1] - self.visits)
+
+    @property
+    def shares_back(self) -> Array:
+        """The same, as a share of all that person's visits."""
+        return frozen(self.visits_back / (self.visits + self.visits_back + 1))
+
+    @property
+    def ages(self) -> Array:
+        """Each event's age, as a share of these histories' span. Without times, it is `shares_back`."""
+        if self.times is None:
+            return self.shares_back
+        return frozen((self.times.max() - self.times) / (np.ptp(self.times) or 1))
 
     def __len__(self) -> int:
         return len(self.users)

@@ -28,6 +28,10 @@ class Last(Split):
     context: Annotated[int, Limit(0, 2**31 - 1)] = 0
     """How many events or visits before the held-out ones are history, but not training."""
 
+    @property
+    def validates_on_context(self) -> bool:
+        return self.context > 0
+
     def folds_of(self, data: Dataset, random: Random) -> list[Fold]:
         require_order(self, data)
         return self.cut(data.events, random)
@@ -52,7 +56,7 @@ class Last(Split):
 
     def validation(self, fold: Fold, random: Random) -> Fold:
         """The context, where there is one, as papers validate."""
-        if not self.context:
+        if not self.validates_on_context:
             return super().validation(fold, random)
         return Fold(fold.events, np.select([fold.roles == TRAINING, fold.roles == CONTEXT], [TRAINING, HELD], UNUSED))
 

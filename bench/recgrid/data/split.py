@@ -38,6 +38,11 @@ class Split(Configurable):
         """The users who count have no history at all."""
         return False
 
+    @property
+    def validates_on_context(self) -> bool:
+        """Validation takes nothing from the training events."""
+        return False
+
     def folds_of(self, data: Dataset, random: Random) -> list[Fold]:
         return self.cut(data.events, random)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from recgrid.catalogue.blend_recipe import BlendRecipe
 from recgrid.catalogue.isolation import fresh_code
 from recgrid.catalogue.recipe import Recipe
 from recgrid.cell.result import Result
@@ -29,7 +30,7 @@ class Job:
     is_trial: bool = False
     """Measure just the aim, on the fold's validation data."""
     parameters: dict[str, Any] = field(default_factory=dict)
-    """Values that tuning sets."""
+    """Values that tuning sets; for a blend, those of each member, by its label."""
     memory: float = 0
     lighter: str = ""
     needs_gpu: bool = False
@@ -48,7 +49,7 @@ class Workload:
 
     setting: Setting
     folds: list[Fold]
-    recipes: list[Recipe]
+    recipes: list[Recipe | BlendRecipe]
 
     def run(self, job: Job, meter: "Meter", scratch: Path | None = None) -> Result:
         from recgrid.cell.run import run_cell, run_trial

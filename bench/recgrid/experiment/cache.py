@@ -1,7 +1,6 @@
 """What of a row is stored already, and storing more of it without ever losing a finished figure."""
 
 import threading
-import uuid
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -23,10 +22,8 @@ class RowCache:
         self.shelf, self.lock = Shelf(store, row.folder), threading.Lock()
         for damage in self.shelf.damage:
             say(f"{damage}; running it again")
-        # An instance from Python can hold anything, so nothing that it once gave stands for what it gives now.
-        source = row.origin.file if row.origin else uuid.uuid4().hex
         inputs = row.recipe.input_digests
-        self.key = digest([store.experiment, row.folder, source, inputs, options.threads, options.device])
+        self.key = digest([store.experiment, row.folder, row.source, inputs, options.threads, options.device])
 
         stored = [cell.metrics for cell in self.shelf.shown.values() if cell.ok]
         in_tables = [name for own in stored[:1] for name in own if all(name in other for other in stored)]
@@ -49,9 +46,15 @@ class RowCache:
         cells = self.shelf.shown, self.shelf.pending
         return [slot for slot in self.slots if not any(self._is_final(own.get(slot)) for own in cells)]
 
+    def current(self, slot: Slot) -> Result | None:
+        """The stored result, if it is finished and up to date."""
+        cells = (own.get(slot) for own in (self.shelf.pending, self.shelf.shown))
+        return next((cell.result for cell in cells if cell and self._is_current(cell)), None)
+
     def save(self, slot: Slot, result: Result) -> None:
         cell = self._cell(self.key, self.metrics, result)
         with self.lock:
+            self.setbacks.pop(slot, None)
             if not cell.ok:
                 self.setbacks[slot] = result
             if self._can_show(slot, cell):

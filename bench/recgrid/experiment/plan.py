@@ -17,6 +17,7 @@ from recgrid.data.protocol import Protocol, TooLittle, parse_split
 from recgrid.data.queries import Queries
 from recgrid.data.split import Split
 from recgrid.errors import RecgridError
+from recgrid.experiment.blend import blend_rows
 from recgrid.experiment.row import Row
 from recgrid.options import Options
 from recgrid.read.load import load
@@ -76,7 +77,8 @@ def _suited_plan(options: Options, rows: list[Row], metrics: tuple[str, ...], da
                 raise
             reason = f"{choice.reason}, but it is too short for {choice.splits[0]}"
         else:
-            return replace(plan, defaults=_defaults_line(plan, reason))
+            blends = blend_rows(plan.rows, metrics, plan.profiles) if options.blend else []
+            return replace(plan, rows=plan.rows + blends, defaults=_defaults_line(plan, reason))
 
 
 def _plan_under(split: Split, options: Options, rows: list[Row], metrics: tuple[str, ...], data: Dataset) -> Plan:

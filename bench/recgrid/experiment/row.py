@@ -1,11 +1,13 @@
 """A row of the grid: one adapter with its parameters, tuned or not. Users know it as a model."""
 
 import re
+import uuid
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from recgrid.catalogue.blend_recipe import BlendRecipe
 from recgrid.catalogue.folder import BUILT_IN, Origin, digest
 from recgrid.catalogue.recipe import Recipe
 from recgrid.cell import metrics as m
@@ -26,8 +28,13 @@ class Row:
     """The metric that tuning aims at."""
 
     @cached_property
-    def recipe(self) -> Recipe:
+    def recipe(self) -> Recipe | BlendRecipe:
         return Recipe.of(self.adapter, self.origin)
+
+    @cached_property
+    def source(self) -> object:
+        """An instance from Python can hold anything, so nothing that it once gave stands for what it gives now."""
+        return self.origin.file if self.origin else uuid.uuid4().hex
 
     @cached_property
     def open_ranges(self) -> dict[str, Search]:

@@ -3,17 +3,17 @@
 import json
 import zipfile
 import zlib
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from recgrid.cell.result import Code, Curve, Result, Trial, Tuning
+from recgrid.cell.result import Blending, Code, Curve, Result, Trial, Tuning
 from recgrid.store import migration
 from recgrid.store.atomic import explained, write, writing
 
-_PLAIN = ("status", "note", "values", "segments", "blind", "curve", "tuning", "code", "machine")
+_PLAIN = ("status", "note", "values", "segments", "blind", "curve", "tuning", "blending", "code", "machine")
 
 
 class Damaged(Exception):
@@ -84,9 +84,16 @@ def remove_cell(path: Path) -> None:
 
 
 def _result(plain: dict[str, Any]) -> Result:
-    typed: dict[str, Any] = {"code": Code(**plain["code"])}
+    typed: dict[str, Any] = {"code": _code(plain["code"])}
     if curve := plain["curve"]:
         typed["curve"] = Curve(**curve)
     if tuning := plain["tuning"]:
         typed["tuning"] = Tuning(tuning["aim"], [Trial(**trial) for trial in tuning["trials"]])
+    if blending := plain.get("blending"):
+        typed["blending"] = Blending(**blending)
     return Result(**plain | typed)
+
+
+def _code(plain: dict[str, Any]) -> Code:
+    members = {label: _code(each) for label, each in plain.get("members", {}).items()}
+    return replace(Code(**plain), members=members)

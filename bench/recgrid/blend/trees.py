@@ -1,0 +1,82 @@
+"""Boosted trees that correct a linear ranker. They need LightGBM."""
+
+from functools import lru_cache
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+from recgrid.blend.softmax import Examples, log_chances
+from recgrid.contract.arrays import Array
+from recgrid.contract.train import Train
+
+MOST_ROUNDS, PATIENCE = 200, 15
+SETTINGS = {
+    "learning_rate": 0.1,
+    "num_leaves": 31,
+    "min_data_in_leaf": 100,
+    "min_sum_hessian_in_leaf": 5,
+    "lambda_l2": 10,
+    "max_bin": 63,
+    "metric": "none",
+    "feature_pre_filter": False,
+    "force_col_wise": True,
+    "deterministic": True,
+    "verbose": -1,
+}
+
+
+def available() -> bool:
+    return find_spec("lightgbm") is not None
+
+
+def best_rounds(learning: Examples, kept_back: Examples, weights: Array, train: Train) -> tuple[int, Array]:
+    """How many rounds suit the examples that are kept back, and those examples' scores after that many."""
+    import lightgbm
+
+    def loss(scores: Array, _: object) -> tuple[str, float, bool]:
+        return "loss", float(kept_back.losses(scores).sum()), False
+
+    stopping = [lightgbm.early_stopping(PATIENCE, verbose=False)]
+    watching = {"valid_sets": [_dataset(kept_back, weights)], "feval": loss, "callbacks": stopping}
+    booster = _boosted(learning, weights, MOST_ROUNDS, train, **watching)
+    start = log_chances(kept_back.candidates, kept_back.features @ weights)
+    return booster.best_iteration, corrected(booster.model_to_string(), kept_back.features, start, train.threads)
+
+
+def grown(examples: Examples, weights: Array, rounds: int, train: Train) -> str:
+    """The trees, in LightGBM's text."""
+    return str(_boosted(examples, weights, rounds, train).model_to_string())
+
+
+def corrected(trees: str, features: Array, linear: Array, threads: int) -> Array:
+    """`linear` is the logarithm of each candidate's chance under the linear ranker."""
+    if not len(linear):
+        return linear
+    scores: Array = linear + _booster(trees).predict(np.column_stack([features, linear]), num_threads=threads)
+    return scores
+
+
+@lru_cache(maxsize=4)
+def _booster(trees: str) -> Any:
+    import lightgbm
+
+    return lightgbm.Booster({"verbose": -1}, model_str=trees)
+
+
+def _dataset(examples: Examples, weights: Array) -> Any:
+    import lightgbm
+
+    start = log_chances(examples.candidates, examples.features @ weights)
+    return lightgbm.Dataset(np.column_stack([examples.features, start]), examples.worths, init_score=start)
+
+
+def _boosted(examples: Examples, weights: Array, rounds: int, train: Train, **watching: Any) -> Any:
+    import lightgbm
+
+    def slopes_and_curvatures(scores: Array, _: object) -> tuple[Array, Array]:
+        chances = np.exp(log_chances(examples.candidates, scores.astype(np.float32)))
+        return examples.slopes(chances), examples.stakes * chances * (1 - chances)
+
+    own = {"objective": slopes_and_curvatures, "num_threads": train.threads, "seed": train.seed}
+    return lightgbm.train(SETTINGS | own, _dataset(examples, weights), rounds, **watching)
