@@ -14,6 +14,7 @@ from recgrid.data.fold import HELD
 from recgrid.data.ordered_splits import date
 from recgrid.experiment.plan import Plan
 from recgrid.options import DataOptions, arguments
+from recgrid.read.feeds import generic_name
 from recgrid.store import migration
 from recgrid.terminal import command_line
 from recgrid.version import VERSION
@@ -40,6 +41,7 @@ class Record:
         return {
             "data": {
                 "name": data.name,
+                "generic_name": generic_name(options.dataset),
                 "fingerprint": self._fingerprint(),
                 "summary": data.summary(),
                 "notes": data.notes,

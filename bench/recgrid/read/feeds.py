@@ -1,6 +1,7 @@
 """What `--dataset` or `--test` stands for: which files, and how they become a table of events."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -23,6 +24,12 @@ from recgrid.read.table import Hints, Table
 from recgrid.read.tables import check_no_test_part, joined, read_table
 from recgrid.read.where import Condition
 
+GENERIC = re.compile(
+    r"(u|data|dataset|ratings?|interactions?|events?|logs?|train|training|raw|input|export)([-_. ]?(data|set|[0-9]))?",
+    re.IGNORECASE,
+)
+"""Names that do not say whose data it is."""
+
 
 @dataclass(frozen=True)
 class Feed:
@@ -37,6 +44,13 @@ class Feed:
     users: File | None = None
     test: "Feed | None" = None
     credit: str = ""
+    file_name: str = ""
+    """Where the data is named after a folder, what its file is called."""
+
+    @property
+    def source(self) -> str:
+        """What notes and errors call the table."""
+        return self.file_name or self.name
 
     def table(self, options: DataOptions) -> Table:
         """With a row for each event, less those that `--where` drops."""
@@ -59,12 +73,12 @@ class Feed:
         if isinstance(self.events, Table):
             table = self.events
         elif self.layout == "baskets" or (self.layout == "lists" and files.suffix(self.events[0]) not in READERS):
-            check_no_test_part(self.name, self.events)
+            check_no_test_part(self.source, self.events)
             rearrange = layouts.from_lists if self.layout == "lists" else layouts.from_baskets
             tables = [rearrange(files.read_text(file, hints.encoding)[0], file.name) for file in self.events]
-            return joined(self.name, tables, len(tables))
+            return joined(self.source, tables, len(tables))
         else:
-            table = read_table(self.name, self.events, hints)
+            table = read_table(self.source, self.events, hints)
         if self.layout is None or table.roles is not None:
             return without_numbered_header(table)
         return layouts.from_matrix(table) if self.layout == "matrix" else layouts.from_table_of_lists(table)
@@ -96,7 +110,9 @@ def locate(given: Any, options: DataOptions) -> Feed:
     if not path.exists() and path.name == given and not path.suffix and not files.is_pattern(path):
         raise unknown("data set or file", path.name, [*named.SETS, Demo.name])
     bundle = find_bundle(path)
-    return Feed(name_of(path), bundle.events, *how, items=bundle.items, users=bundle.users)
+    file_name = generic_name(path)
+    name = _telling_folder(path) if file_name else None
+    return Feed(name or name_of(path), bundle.events, *how, bundle.items, bundle.users, file_name=file_name)
 
 
 def in_memory(frame: Any, layout: str | None = None) -> Table:
@@ -114,6 +130,24 @@ def name_of(path: Path) -> str:
     while files.is_pattern(path):
         path = path.parent
     return path.name if path.is_dir() else Path(path.name.removesuffix(".gz")).stem
+
+
+def generic_name(given: Any) -> str:
+    """The name of a file that is only called `ratings` or the like; empty for any other data."""
+    if not isinstance(given, str | os.PathLike):
+        return ""
+    path = Path(given).expanduser()
+    return name_of(path) if GENERIC.fullmatch(name_of(path)) and path.is_file() else ""
+
+
+def _telling_folder(file: Path) -> str | None:
+    """The nearest folder above a file whose name says more. The home folder's only says who the user is."""
+    for folder in Path(os.path.abspath(file)).parents:  # noqa: PTH100
+        if folder == Path("~").expanduser():
+            break
+        if not GENERIC.fullmatch(folder.name):
+            return folder.name
+    return None
 
 
 def _named(name: str, options: DataOptions) -> Feed:

@@ -127,9 +127,16 @@ def _opened(path: Path, run: dict[str, Any]) -> Store:
     return store
 
 
+def file_name(name: str) -> str:
+    """A data set's name, as a folder or a file can have it."""
+    return re.sub(r"[^\w.-]+", "-", name.removesuffix(" (synthetic)")).strip(".-") or "data"
+
+
 def _default_paths(run: dict[str, Any]) -> Iterator[Path]:
-    name = re.sub(r"[^\w.-]+", "-", run["data"]["name"].removesuffix(" (synthetic)")).strip(".-") or "data"
-    split = run["protocol"]["split"].partition(":")[0]
+    name, split = file_name(run["data"]["name"]), run["protocol"]["split"].partition(":")[0]
+    if generic := run["data"]["generic_name"]:  # release 0.1.0 named folders so, and their runs go on in them
+        earlier = Path("results", file_name(generic)).glob(f"{split}*")
+        yield from sorted(path for path in earlier if (path / RUN).exists() or (path / RUN_COPY).exists())
     yield Path("results", name, split)
     yield from (Path("results", name, f"{split}-{number}") for number in itertools.count(2))
 
