@@ -9,7 +9,6 @@ from markdown_it import MarkdownIt
 import recgrid
 from helpers import QUICK, SMALL, data_of, frame, listed, plugin, summary
 from recgrid.report import verdict
-from recgrid.report.tables import TextTable
 from recgrid.studies import reproduce
 
 HOSTILE = "=1+1 <script>alert(1)</script> a|b [bold](x) *z* `c` $\\bad{$ <img src=x>"
@@ -40,8 +39,8 @@ def test_the_page_loads_offline_sorts_and_keeps_text_as_text(hostile_folder):
         assert page.inner_text("body").count(HOSTILE) == 2 and page.locator("script, b").count() == 1
         widths = page.eval_on_selector_all("img", "images => images.map(image => image.naturalWidth)")
         assert len(widths) == 7 and min(widths) > 500
-        table = page.locator("table").nth(1)
-        for column, name, key in ((3, "ndcg@10", float), (2, "adapter", str)):
+        table = page.locator("table").first
+        for column, name, key in ((3, "ndcg@10", float), (2, "model", str)):
             for descending in (False, True):
                 table.get_by_role("button", name=name).click()
                 cells = table.locator(f"td:nth-child({column})").all_inner_texts()
@@ -69,28 +68,27 @@ def test_files_keep_text_as_text_and_charts_follow_the_figures(hostile_folder, c
     assert "charts/" not in Path("out/summary.md").read_text("utf-8") and not list(Path("out/charts").iterdir())
 
 
-def test_latex_escapes_and_report_rebuilds_the_same_tables(cli):
-    assert r"a\_b \& \{c\} 5\% \textbackslash{}x" in TextTable("t", ["h"], [[r"a_b & {c} 5% \x"]]).latex()
+def test_report_rebuilds_the_same_tables(cli):
     cli(*QUICK, "--adapter", "ease", "--debug")
     files = {file: file.read_bytes() for file in Path("out").glob("*.[cm]*")}
     for file in files:
         file.unlink()
-    latex = cli("report", "out", "--latex", "--no-charts").out
-    assert f"{summary()['ndcg@10'].item():.4f}" in latex and r"\bottomrule" in latex
+    shown = cli("report", "out", "--metric", "map", "--no-charts").out
+    assert re.search(rf"ease +{summary()['map@10'].item():.4f}", shown) and "recall@10" not in shown
     assert len(files) == 4 and files == {file: file.read_bytes() for file in files}
 
 
 def test_the_verdict_marks_and_flags_follow_the_results():
     results = recgrid.run("demo", ["itemcf:k=400", "itemcf:k=399", "popularity", "knn"], debug=True, charts=False)
     found = results.report.summary
-    marks = {row[1]: row[0] for row in results.report.tables[1].rows}
+    marks = {row[1]: row[0] for row in results.report.tables[0].rows}
     assert sorted(marks.values()) == ["", "", "*", "="] and not marks["popularity"]
     best, runner_up, *_ = found.ranked("ndcg@10")
     for line, seconds in ((best, 9), (runner_up, 2), (found.line("popularity"), 0)):
         line.mean |= {"fit_s": seconds, "score_s": 0}
-    ratings, ranking, _ = verdict.verdict(found)
-    assert ratings.startswith("Best for ratings: knn") and ranking.startswith(f"Best for ranking: {best.label}")
-    assert f"within 2% of it: {runner_up.label} (2.000 s" in ranking
+    ranking, ratings = verdict.verdict(found)
+    assert ratings.startswith("For predicting ratings, use knn") and f"lists, use {best.label}." in ranking
+    assert f"use {runner_up.label}: it scores at most 2% worse, and takes 2.000 s against 9.000 s" in ranking
     table = results.summary.set_index("adapter")
     assert "ranks below popularity" in table.loc["knn:based=user:sim=msd", "note"]
     assert table.loc["popularity", "ndcg@10_p"] < 0.001 and table.loc[best.label, "ndcg@10_p"] == 1

@@ -104,7 +104,7 @@ def test_two_users_are_too_few_to_tell():
     items = pd.DataFrame({"id": list("abcd"), "title": ["red", "red", "blue", "red"]})
     results = run(frame(train), ["popularity", "tfidf"], test=frame([("u", "c"), ("v", "c")]), top=1, items=items)
     assert results.summary["hit@1"].tolist() == [1, 0] and results.summary["hit@1_p"].min() == 1
-    assert "too few to tell" in results.report.verdict[0] and "shown to be worse" not in results.report.verdict[0]
+    assert "too few to tell" in results.report.verdict[0] and "chance" not in results.report.verdict[0]
 
 
 def test_a_model_level_with_popularity_is_not_said_to_rank_below_it():
@@ -117,7 +117,10 @@ def test_a_model_with_no_history_says_so_and_wins_nothing():
     results = run(SMALL, ["ease", "itemcf", "random"], split="cold-users")
     table = results.summary.set_index("adapter")
     assert table["note"].str.contains("had no history").to_dict() == {"ease": True, "random": False, "itemcf": True}
-    assert results.report.verdict[0].startswith("Best for ranking: random") and table["ndcg@10_p"].count() == 1
+    assert (
+        results.report.verdict[0].startswith("For top-10 lists, there is only random")
+        and table["ndcg@10_p"].count() == 1
+    )
 
 
 def test_rating_models_no_better_than_the_mean_are_told_apart():

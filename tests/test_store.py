@@ -58,10 +58,10 @@ def test_a_row_whose_code_changed_is_stale_and_wins_nothing(cli, edited):
     before = summary().loc["mine", "ndcg@10"]
     for name in ("unrelated.py", "_unused.py"):
         Path("plugins", name).write_text("# no matter")
-    assert "Best for ranking: mine" in cli(*FAST, "--adapter", "random").out
+    assert "lists, use mine." in cli(*FAST, "--adapter", "random").out
     with Path("plugins", edited).open("a") as file:
         file.write("# edited\n")
-    assert "Best for ranking: random" in cli(*FAST, "--adapter", "random").out
+    assert "lists, there is only random" in cli(*FAST, "--adapter", "random").out
     assert summary().loc["mine", ["status", "ndcg@10"]].tolist() == ["stale", before]
     cli(*FAST, *row)
     assert summary().loc["mine", "status"] == "ok"
@@ -192,7 +192,7 @@ def test_a_rerun_that_times_out_keeps_the_good_cells_and_says_so(cli):
 
 def test_the_verdict_uses_what_the_models_share(cli):
     cli(*FAST, "--adapter", "ease")
-    assert "Best for ranking: ease, ndcg@10" in cli(*FAST, "--adapter", "random", "--top", 5).out
+    assert "For top-10 lists, use ease." in cli(*FAST, "--adapter", "random", "--top", 5).out
     assert summary().loc["random", "ndcg@10_p"] < 0.05
 
 

@@ -30,7 +30,7 @@ def test_held_out_data_changes_no_tuned_value():
 
 def test_a_tuned_row_stands_beside_the_untuned_and_ends_with_a_command_that_works(cli):
     row = (*QUICK, "--debug", "--adapter", "itemcf:neighbours=target", "--adapter", "random")
-    assert "All models are untuned" in cli(*row).out
+    assert "Untuned: itemcf." in cli(*row).out
     command = shlex.split(cli(*row, "--tune", 5).out.splitlines()[-1])
     assert set(summary().index) == {"itemcf", "itemcf:neighbours=target (tuned 5, ndcg@10)", "random"}
     table = trials()

@@ -7,15 +7,21 @@ from dataclasses import fields
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from recgrid import machine
 from recgrid.catalogue.folder import digest
 from recgrid.contract.features import Features
+from recgrid.data.dataset import Dataset
 from recgrid.data.fold import HELD
 from recgrid.data.ordered_splits import date
 from recgrid.experiment.plan import Plan
+from recgrid.experiment.row import Row
 from recgrid.options import DataOptions, arguments
 from recgrid.read.feeds import generic_name
 from recgrid.store import migration
+from recgrid.store.examples import choose_examples
+from recgrid.store.folder import EXAMPLES, IDS
 from recgrid.terminal import command_line
 from recgrid.version import VERSION
 
@@ -28,10 +34,13 @@ class Record:
         self.plan = plan
 
     @cached_property
-    def ids(self) -> bytes:
-        """The content of ids.json."""
-        data = self.plan.data
-        return json.dumps({"users": data.user_ids.tolist(), "items": data.item_ids.tolist()}).encode()
+    def ids(self) -> dict[str, bytes]:
+        """The files that say who and what is in the cells: the ids, and a few users with the items' titles."""
+        plan, data = self.plan, self.plan.data
+        return {
+            IDS: json.dumps({"users": data.user_ids.tolist(), "items": data.item_ids.tolist()}).encode(),
+            EXAMPLES: choose_examples(data, plan.protocol, plan.folds).encoded(),
+        }
 
     @cached_property
     def run(self) -> dict[str, Any]:
@@ -45,12 +54,14 @@ class Record:
                 "fingerprint": self._fingerprint(),
                 "summary": data.summary(),
                 "notes": data.notes,
+                "shape": _shape(data),
             },
             "protocol": plan.protocol.record,
             "defaults": plan.defaults,
             "folds": plan.counts,
             "periods": self._periods(),
-            "ids": digest(self.ids),
+            "ids": digest(self.ids[IDS]),
+            "models": {row.folder: _model(row) for row in plan.rows},
             "metrics": plan.metrics,
             "versions": {"recgrid": VERSION, "python": platform.python_version()},
             "machine": machine.description(),
@@ -84,6 +95,24 @@ class Record:
             return []
         held = (times[fold.roles == HELD] for fold in self.plan.folds)
         return [[date(own.min()), date(own.max())] for own in held]
+
+
+def _model(row: Row) -> dict[str, Any]:
+    """What the report needs to know of an adapter, which it never imports."""
+    first_paragraph = (type(row.adapter).__doc__ or "").strip().partition("\n\n")[0]
+    return {"about": " ".join(first_paragraph.split()), "tunable": bool(row.open_ranges)}
+
+
+def _shape(data: Dataset) -> dict[str, Any]:
+    """From two counts and a range, so it sorts no events."""
+    events, items = np.bincount(data.events.users), np.bincount(data.pairs.users)
+    times = data.events.times
+    return {
+        "density": len(data.pairs) / (len(data.user_ids) * len(data.item_ids)),
+        "median_items": float(np.median(items[items > 0])),
+        "one_event_users": float((events[events > 0] == 1).mean()),
+        "span": [] if times is None else [date(each).partition(" ")[0] for each in (times.min(), times.max())],
+    }
 
 
 def _listed(features: Features) -> list[Any]:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from recgrid.report.line import Line
+from recgrid.report.line import Line, some_of
 from recgrid.report.summary import Summary
 
 
@@ -44,11 +44,14 @@ def notes(summary: Summary) -> list[str]:
     """One for each distinct note, with the models that it is about. Skipped default models share one."""
     lines = sorted(summary.lines, key=lambda line: (line.status == "ok", line.label))
     unasked = [line for line in lines if line.status == "skipped" and line.record["default"]]
-    about: dict[str, list[str]] = defaultdict(list)
+    about: dict[str, list[Line]] = defaultdict(list)
     for line in lines:
-        if line.note and line not in unasked:
-            about[line.note if line.status == "ok" else f"{line.status}: {line.note}"].append(line.label)
-    found = [f"{note} ({', '.join(labels)})" for note, labels in about.items()]
+        if line.status == "ok":
+            for note in line.notes:
+                about[note].append(line)
+        elif line not in unasked:
+            about[f"{line.status}: {line.note}"].append(line)
+    found = [f"{note} ({some_of(own)})" for note, own in about.items()]
     return [*summary.damage, *_unasked(unasked), *found, *_runs(lines)]
 
 
@@ -61,11 +64,11 @@ def _unasked(lines: list[Line]) -> list[str]:
 
 
 def _runs(lines: list[Line]) -> list[str]:
-    labels = defaultdict(list)
+    by_runs = defaultdict(list)
     for line in lines:
         if line.mean and line.runs > 1:
-            labels[line.runs].append(line.label)
-    return [f"the mean of {runs} runs ({', '.join(own)})" for runs, own in labels.items()]
+            by_runs[line.runs].append(line)
+    return [f"the mean of {runs} runs ({some_of(own)})" for runs, own in by_runs.items()]
 
 
 def provenance(summary: Summary) -> list[str]:

@@ -5,30 +5,49 @@ from typing import Annotated
 
 from cyclopts import Parameter as Flag
 
+from recgrid.errors import RecgridError
 from recgrid.terminal import show
 
 
 def report(
     *folders: Annotated[Path, Flag(help="Results folders.", required=True)],
-    latex: Annotated[bool, Flag(help="Print the tables as LaTeX.", show_default=False)] = False,
+    metric: Annotated[
+        tuple[str, ...],
+        Flag(help="Print this metric, as ndcg@10, or ndcg for all cut-offs. Repeats.", show_default=False),
+    ] = (),
+    latex: Annotated[bool, Flag(help="Print only a paper's table, as LaTeX.", show_default=False)] = False,
+    against: Annotated[
+        str | None, Flag(help="With --latex: test against this model, and not the best.", metavar="MODEL")
+    ] = None,
+    label: Annotated[
+        tuple[str, ...], Flag(help="With --latex: rename a model. Repeats.", metavar="MODEL=NAME", show_default=False)
+    ] = (),
     charts: Annotated[bool, Flag(help="Draw the charts and report.html.", negative="--no-charts")] = True,
 ) -> int:
     """Rebuild tables and charts from stored cells. Given several folders, show how the order changes."""
     from recgrid.catalogue.staleness import Staleness
+    from recgrid.report.latex import paper_table
     from recgrid.report.publish import Report
-    from recgrid.report.summary import summarise
+    from recgrid.report.summary import stored_metrics, summarise
     from recgrid.store.folder import open_existing
 
-    summaries = {}
+    if not latex and (against is not None or label):
+        raise RecgridError("--against and --label shape a paper's table; add --latex")
+    reports = {}
     for folder in folders:
         with open_existing(folder.expanduser()) as store:
-            summaries[str(folder)] = summarise(store, Staleness(), {})
-            built = Report(summaries[str(folder)])
-            show(built.latex() if latex else built.terminal())
-            built.publish(store, charts)
+            reports[str(folder)] = Report(summarise(store, Staleness(), {}))
+            reports[str(folder)].publish(store, charts)
+    summaries = {folder: built.summary for folder, built in reports.items()}
+    metrics = stored_metrics(metric, summaries.values())
+    if latex:
+        show(paper_table(summaries, metrics, against, label))
+        return 0
+    for built in reports.values():
+        show(built.terminal(metrics))
     if len(summaries) > 1:
         from recgrid.report.order import order_tables
 
         for table in order_tables(summaries):
-            show((table.latex() if latex else table.terminal()) + "\n")
+            show(table.terminal() + "\n")
     return 0

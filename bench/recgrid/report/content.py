@@ -1,16 +1,15 @@
 """The report's tables."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from recgrid.cell import metrics as m
+from recgrid.report.advice import ready_to_use
+from recgrid.report.glossary import meanings
 from recgrid.report.line import Line
 from recgrid.report.summary import Summary
 from recgrid.report.tables import TextTable, figure
-from recgrid.report.verdict import ready_to_use
 
-MARKS = "* best; = not shown to be worse (paired, Holm-corrected); ± 95% interval."
+MARKS = "* marks the best, and = those whose gap to it could be chance."
 WHY_POOR = (
     "Models trained on ratings rank poorly because they learn how much you would like an item if you chose it, "
     "not whether you would choose it, so obscure items with a few top ratings fill their lists."
@@ -24,25 +23,24 @@ REPEATS = ("repeat items", "new items")
 OF_REPEATS = "A repeat item is in the user's history, and a new item is not. Both are sought in the same list."
 
 
-def main_tables(summary: Summary) -> list[TextTable]:
-    """The rating table, then a ranking table for each list length."""
+def main_tables(summary: Summary, metrics: list[str]) -> list[TextTable]:
+    """A ranking table for each list length, then the rating table."""
     tables = []
-    if columns := [name for name in summary.metrics if m.needs_ratings(name)]:
-        tables.append(_table(summary, "Rating prediction", [*columns, "no_opinion"], MARKS))
-    lists = [name for name in summary.metrics if m.needs_lists(name)]
+    lists = [name for name in metrics if m.needs_lists(name)]
     for top in dict.fromkeys(map(m.length, lists)):
         columns = sorted((name for name in lists if m.length(name) == top), key=lambda name: not m.is_accuracy(name))
-        has_rating_models = any("no_opinion" in line.mean for line in summary.ranked(columns[0]))
+        has_rating_models = any("no_opinion" in line.mean and not line.is_floor for line in summary.ranked(columns[0]))
         caption = f"{MARKS} {WHY_POOR}" if has_rating_models else MARKS
         tables.append(_table(summary, f"Ranking, top {top}", columns, caption))
+    if columns := [name for name in metrics if m.needs_ratings(name)]:
+        tables.append(_table(summary, "Rating prediction", [*columns, "no_opinion"], MARKS))
     return tables
 
 
 def for_terminal(table: TextTable) -> TextTable:
     """Only the columns that fit in 100 characters beside a long label; the files have them all."""
     figures = [name for name in table.header[2:] if name not in ("±", *m.COSTS, "no_opinion")]
-    short = table.without([*figures[2:], "no_opinion"])
-    return replace(short, header=[name.replace("precision", "prec") for name in short.header])
+    return table.without([*figures[2:], "no_opinion"])
 
 
 def _table(summary: Summary, title: str, columns: list[str], caption: str) -> TextTable:
@@ -58,7 +56,8 @@ def _table(summary: Summary, title: str, columns: list[str], caption: str) -> Te
         ]
         for line in summary.ranked(lead)
     ]
-    return TextTable(title, ["", "adapter", lead, "±", *others, *m.COSTS], rows, caption, text_columns=2)
+    header = ["", "model", lead, "±", *others, *m.COSTS]
+    return TextTable(title, header, rows, caption, text_columns=2, meanings=meanings(header))
 
 
 def _mark(summary: Summary, metric: str, line: Line) -> str:
@@ -87,11 +86,12 @@ def _segments(summary: Summary, title: str, metric: str, names: tuple[str, ...],
     )
     rows = [[line.label, *(figure(line.segment(name, metric)) for name in segments)] for line in lines]
     caption = f"Held out per fold. {'; '.join(counts)}. {meaning}"
-    return TextTable(f"{title}, {metric}", ["adapter", *segments], rows, caption)
+    return TextTable(f"{title}, {metric}", ["model", *segments], rows, caption, meanings=meanings([metric]))
 
 
 def tuning_tables(summary: Summary) -> list[TextTable]:
     tuned = [line for line in summary.lines if "tune_s" in line.mean]
     rows = [[line.label, ready_to_use(line), figure(line.mean["tune_s"], 1)] for line in tuned]
     caption = "Each fold chose its own values; these gained most on validation data. trials.csv has every trial."
-    return [TextTable("Tuning", ["adapter", "values", "tune_s"], rows, caption, text_columns=2)] if rows else []
+    header = ["model", "values", "tune_s"]
+    return [TextTable("Tuning", header, rows, caption, text_columns=2, meanings=meanings(header))] if rows else []

@@ -1,6 +1,7 @@
 """One row's stored cells, added up."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,6 +14,15 @@ from recgrid.report.statistics import Design, Estimate, estimate
 from recgrid.store.cells import Cell
 from recgrid.store.shelf import Shelf, Slot
 from recgrid.terminal import printable
+
+FLOORS = {
+    "popularity": "gives everyone the most popular items",
+    "trending": "gives everyone the items that are popular lately",
+    "mean": "guesses the mean rating for everything",
+    "random": "draws items at random",
+}
+"""The adapters that learn nothing about a user, and what each does."""
+MOST_NAMED = 4
 
 
 @dataclass(eq=False)
@@ -38,6 +48,20 @@ class Line:
     @property
     def marked_label(self) -> str:
         return f"{self.label} (stale)" if self.status == "stale" else self.label
+
+    @property
+    def is_floor(self) -> bool:
+        return self.record.get("name") in FLOORS
+
+    @property
+    def habit(self) -> str:
+        """What a floor does."""
+        return FLOORS[self.record["name"]]
+
+    @property
+    def members(self) -> list[str]:
+        """The models of a blend; none for any other row."""
+        return list(self.record.get("members") or [])
 
     @property
     def runs(self) -> int:
@@ -73,6 +97,20 @@ class Line:
         """The mean over the cells that have it."""
         values = [result.segments[name].get(figure, math.nan) for result in self.cells.values()]
         return m.mean(np.array([value for value in values if not math.isnan(value)]))
+
+
+def some_of(lines: list[Line]) -> str:
+    """A short phrase for any number of rows. Where they are many, those of one adapter are counted together."""
+    sizes = Counter(line.record.get("name") for line in lines)
+    phrases: Counter[str] = Counter()
+    for line in lines:
+        name = line.record.get("name")
+        together = len(lines) > MOST_NAMED and name and sizes[name] > 1
+        phrases[f"{sizes[name]} {name} models" if together else line.label] += 1
+    named = list(phrases)
+    if len(named) > MOST_NAMED:
+        named[MOST_NAMED - 1 :] = [f"{sum(phrases[each] for each in named[MOST_NAMED - 1 :])} more"]
+    return " and ".join(filter(None, [", ".join(named[:-1]), named[-1]]))
 
 
 def read_line(shelf: Shelf, record: dict[str, Any] | None, design: Design, stale: Staleness) -> Line:

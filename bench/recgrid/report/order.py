@@ -32,7 +32,7 @@ def _order(task: str, summaries: dict[str, Summary]) -> TextTable:
         if letter != "A" and len(rows) > 1:
             tau = f"; Kendall's tau with A {kendalltau(places[0], place).statistic:.2f}"
         caption += f" {letter}: {name} ({each.run['protocol']['split']}, {each.headlines[task]}{tau})."
-    return TextTable(f"Order for {task}", ["adapter", *letters], rows, caption)
+    return TextTable(f"Order for {task}", ["model", *letters], rows, caption)
 
 
 def _figures(summary: Summary, metric: str) -> dict[str, float]:

@@ -1,15 +1,18 @@
 """Writing a summary out: to the terminal, then the table files, then the charts and the page."""
 
 import base64
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from recgrid.catalogue.folder import digest
 from recgrid.cell.metrics import length
-from recgrid.report import account, content, records, verdict
+from recgrid.report import account, advice, content, records, verdict
+from recgrid.report.background import background
+from recgrid.report.people import people
 from recgrid.report.summary import Summary
-from recgrid.report.tables import code_block, markdown, to_csv
+from recgrid.report.tables import bullets, code_block, markdown, to_csv
 from recgrid.store.folder import Store
 from recgrid.terminal import paragraph
 
@@ -31,10 +34,13 @@ class Chart:
 class Report:
     def __init__(self, summary: Summary) -> None:
         self.summary = summary
-        self.title = f"recgrid: {summary.run['data']['name']}, {summary.run['protocol']['split']}"
-        self.verdict = verdict.verdict(summary)
+        self.title = f"recgrid: {summary.title}"
+        self.verdict, self.steps = verdict.verdict(summary), advice.next_steps(summary)
+        self.fit_command = advice.fit_command(summary)
+        self.saving = f"To train {summary.winner.label} on all the data and save it:" if summary.winner else ""
+        self.background = background(summary)
         self.protocol, self.notes = account.protocol(summary), account.notes(summary)
-        self.tables = content.main_tables(summary)
+        self.tables = content.main_tables(summary, summary.shown)
         self.details = content.tuning_tables(summary) + content.segment_tables(summary)
         self.commands = account.commands(summary)
         self.provenance = account.provenance(summary)
@@ -42,7 +48,7 @@ class Report:
     @cached_property
     def charts(self) -> list[Chart]:
         summary, charts = self.summary, []
-        for metric in reversed(summary.headlines.values()):
+        for metric in summary.headlines.values():
             charts.append(Chart("rows", metric, f"{metric} by model, with 95% intervals"))
             if len(summary.run["folds"]) > 1:
                 charts.append(Chart("folds", metric, f"{metric} by fold"))
@@ -53,26 +59,38 @@ class Report:
             charts.append(Chart("epochs", metric, f"{metric} on validation data, by epoch"))
         return charts
 
-    def terminal(self) -> str:
-        def block(sentences: list[str]) -> str:
-            return "\n".join(paragraph(sentence, "  ") for sentence in sentences)
+    def terminal(self, metrics: Sequence[str] = ()) -> str:
+        """With `metrics`, the tables hold just those."""
 
-        tables = [content.for_terminal(table).terminal() for table in self.tables]
-        notes = "Notes\n" + block(self.notes) if self.notes else ""
-        return "\n\n".join(filter(None, [block(self.protocol), block(self.verdict), *tables, notes])) + "\n"
+        def section(title: str, sentences: list[str]) -> str:
+            return "\n".join([title, *(paragraph(f"- {each}", "  ") for each in sentences)]) if sentences else ""
+
+        tables = [content.for_terminal(table) for table in self.tables]
+        if metrics:
+            tables = content.main_tables(self.summary, [name for name in metrics if name in self.summary.metrics])
+        parts = [
+            *map(paragraph, self.verdict),
+            section("To try next", self.steps),
+            self.fit_command and f"{paragraph(self.saving)}\n  {self.fit_command}",
+            *(table.terminal() for table in tables),
+            section("Behind the figures", self.background),
+            section("Protocol", self.protocol),
+            section("Notes", self.notes),
+        ]
+        return "\n\n".join(filter(None, parts)) + "\n"
 
     def markdown(self, charts: list[Chart]) -> str:
-        def bullets(sentences: list[str]) -> str:
-            return "\n".join(f"- {markdown(sentence)}" for sentence in sentences)
-
         def section(title: str, body: str) -> str:
             return body and f"## {title}\n\n{body}"
 
         parts = [
             f"# {markdown(self.title)}",
-            section("Verdict", bullets(self.verdict)),
-            section("Protocol", bullets(self.protocol)),
+            section("Verdict", "\n\n".join(map(markdown, self.verdict))),
+            f"To try next:\n\n{bullets(self.steps)}" if self.steps else "",
+            self.fit_command and f"{markdown(self.saving)}\n\n{code_block(self.fit_command)}",
             *(table.markdown() for table in self.tables),
+            section("Behind the figures", bullets(self.background)),
+            section("Protocol", bullets(self.protocol)),
             section("Notes", bullets(self.notes)),
             section("Charts", "\n\n".join(f"![{chart.title}]({chart.file})" for chart in charts)),
             *(table.markdown() for table in self.details),
@@ -81,35 +99,37 @@ class Report:
         ]
         return "\n\n".join(filter(None, parts)) + "\n"
 
-    def latex(self) -> str:
-        return "\n\n".join(["% Needs \\usepackage{booktabs}", *(table.latex() for table in self.tables)]) + "\n"
-
-    def html(self, pictures: dict[str, bytes]) -> str:
+    def html(self, store: Store, charts: list[Chart]) -> str:
         from jinja2 import Template
 
-        shown = self.charts if pictures else []
-        encoded = [(chart.title, base64.b64encode(pictures[chart.file]).decode()) for chart in shown]
+        pictures = [
+            (chart.title, base64.b64encode((store.path / chart.file).read_bytes()).decode()) for chart in charts
+        ]
         template = Template((HERE / "page.html").read_text("utf-8"), autoescape=True, trim_blocks=True)
-        return str(template.render(vars(self), pictures=encoded, undrawn=len(shown) < len(self.charts)))
+        undrawn = len(charts) < len(self.charts)
+        return str(template.render(vars(self), pictures=pictures, undrawn=undrawn, people=people(self.summary, store)))
 
     def publish(self, store: Store, charts: bool) -> None:
         """Charts are drawn only if their figures have changed. Outdated ones never stay, and the page is current."""
         files = self._table_files(store)
-        drawing = [(HERE / name).read_bytes() for name in ("charts.py", "page.html")]
-        state = digest([files, self.markdown(self.charts), drawing])
-        drawn = [PAGE, *(chart.file for chart in self.charts)]
-        if store.run.get("drawn") == state and all((store.path / name).is_file() for name in drawn):
-            store.publish(files | {"summary.md": self.markdown(self.charts)})
-        else:
+        store.publish(files)
+        state = digest([files, self.title, (HERE / "charts.py").read_bytes()])
+        if store.run.get("drawn") != state or not all((store.path / chart.file).is_file() for chart in self.charts):
             store.run["drawn"] = None
-            store.publish(files | {"summary.md": self.markdown([])})
             store.withdraw([name for name in store.run["files"] if name.startswith("charts/")])
-            if PAGE in store.run["files"]:
-                store.publish({PAGE: self.html({})})
+            self._write_texts(store, [], with_page=False)  # drawing takes a while, and may be interrupted
             if charts:
                 self._draw(store)
                 store.run["drawn"] = state
+        if store.run["drawn"]:
+            self._write_texts(store, self.charts, with_page=charts)
         store.save_run()
+
+    def _write_texts(self, store: Store, charts: list[Chart], with_page: bool) -> None:
+        """A page that exists is kept current, wanted or not."""
+        store.publish({"summary.md": self.markdown(charts)})
+        if with_page or PAGE in store.run["files"]:
+            store.publish({PAGE: self.html(store, charts)})
 
     def _table_files(self, store: Store) -> dict[str, str | bytes]:
         tables = {
@@ -128,5 +148,4 @@ class Report:
     def _draw(self, store: Store) -> None:
         from recgrid.report.charts import draw
 
-        pictures = {chart.file: draw(self.summary, chart.kind, chart.metric, chart.title) for chart in self.charts}
-        store.publish({**pictures, PAGE: self.html(pictures), "summary.md": self.markdown(self.charts)})
+        store.publish({chart.file: draw(self.summary, chart.kind, chart.metric, chart.title) for chart in self.charts})

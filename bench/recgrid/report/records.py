@@ -23,7 +23,7 @@ def summary_records(summary: Summary) -> Records:
             columns += [f"{name}_low", f"{name}_high", f"{name}_p"]
     if _has_runs(summary):
         columns.append("runs")
-    return Records(columns, [_summary_entry(line, summary) for line in _in_order(summary)])
+    return Records(columns, [_summary_entry(line, summary) for line in summary.best_first])
 
 
 def _summary_entry(line: Line, summary: Summary) -> dict[str, Any]:
@@ -42,7 +42,7 @@ def fold_records(summary: Summary) -> Records:
         {"adapter": line.label, "fold": slot.fold + 1, "run": slot.run + 1, "status": result.status}
         | result.values
         | {"machine": result.machine, "best_epoch": result.curve.best_epoch if result.curve else None}
-        for line in _in_order(summary)
+        for line in summary.best_first
         for slot, result in line.cells.items()
     ]
     columns = ["adapter", "fold", "status", *_figures(summary)]
@@ -59,7 +59,7 @@ def segment_records(summary: Summary) -> Records:
     figures = ["users", "rows", *filter(m.is_accuracy, summary.metrics)]
     entries = [
         {"adapter": line.label, "segment": segment} | {name: line.segment(segment, name) for name in figures}
-        for line in _in_order(summary)
+        for line in summary.best_first
         if line.mean
         for segment in line.segments
     ]
@@ -70,7 +70,7 @@ def trial_records(summary: Summary) -> Records:
     entries = [
         {"adapter": line.label, "fold": slot.fold + 1, "trial": number, **asdict(trial)}
         | {"parameters": grammar.join(line.record["name"], trial.values), "chosen": result.tuning.chose(trial)}
-        for line in _in_order(summary)
+        for line in summary.best_first
         for slot, result in line.cells.items()
         if result.tuning and not slot.run
         for number, trial in enumerate(result.tuning.trials, 1)
@@ -82,7 +82,7 @@ def curve_records(summary: Summary) -> Records:
     entries = [
         {"adapter": line.label, "fold": slot.fold + 1, "run": slot.run + 1, "epoch": epoch}
         | {"metric": result.curve.metric, "score": score, "chosen": epoch == result.curve.best_epoch}
-        for line in _in_order(summary)
+        for line in summary.best_first
         for slot, result in line.cells.items()
         if result.curve
         for epoch, score in enumerate(result.curve.values, 1)
@@ -98,8 +98,3 @@ def _figures(summary: Summary) -> list[str]:
     stored = {name for line in summary.lines for result in line.cells.values() for name in result.values}
     known = dict.fromkeys([*summary.metrics, *summary.run["metrics"], *DIAGNOSTICS, *m.COSTS, "tune_s"])
     return [name for name in known if name in stored]
-
-
-def _in_order(summary: Summary) -> list[Line]:
-    ranked = [line for metric in reversed(summary.headlines.values()) for line in summary.ranked(metric)]
-    return list({line.folder: line for line in (*ranked, *summary.lines)}.values())

@@ -1,7 +1,7 @@
 """What a folder's cells add up to."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,6 +12,7 @@ from recgrid.catalogue.staleness import Staleness
 from recgrid.cell import metrics as m
 from recgrid.contract import grammar
 from recgrid.data.protocol import Protocol
+from recgrid.errors import RecgridError
 from recgrid.report.line import Line, read_line
 from recgrid.report.statistics import Comparison, Design, compare
 from recgrid.store.folder import IDS, Store
@@ -20,8 +21,11 @@ from recgrid.store.shelf import Shelf
 OFTEN = 0.1
 """From this share, short lists and fallbacks to the mean are flagged."""
 DIAGNOSTICS = ("no_opinion", "short_lists")
-FLOORS = ("random", "mean")
+HOPELESS = ("random", "mean")
 """Nobody needs telling that these do badly."""
+FOR_ONE_TARGET = ("ndcg", "hit", "mrr")
+"""With one held-out item, recall is the hit rate, precision is that over k, and MAP is MRR."""
+FOR_MANY_TARGETS = ("ndcg", "recall", "precision", "hit")
 
 
 @dataclass(frozen=True)
@@ -32,12 +36,37 @@ class Summary:
     damage: list[str]
     """What is wrong with the folder itself."""
 
+    @property
+    def title(self) -> str:
+        return f"{self.run['data']['name']}, {self.run['protocol']['split']}"
+
     @cached_property
     def metrics(self) -> list[str]:
         """Every stored metric: those of the latest command first."""
         stored = {name for line in self.lines for name in line.mean if m.kind(name) in m.KINDS}
         rest = sorted(stored, key=lambda name: (m.length(name), m.KINDS.index(m.kind(name))))
         return [name for name in dict.fromkeys([*self.run["metrics"], *rest]) if name in stored]
+
+    @cached_property
+    def shown(self) -> list[str]:
+        """The metrics of the tables: those that decide or were asked for by name, then those that suit the protocol."""
+        suited = FOR_ONE_TARGET if self._has_one_target else FOR_MANY_TARGETS
+        latest = self.run["metrics"]
+        by_name = [] if set(m.HITS) <= set(map(m.kind, latest)) else latest
+        suiting = [name for kind in suited for name in self.metrics if m.kind(name) == kind]
+
+        def is_spare(name: str) -> bool:
+            return m.kind(name) in m.HITS and all(f"{kind}@{m.length(name)}" in suiting for kind in suited)
+
+        wanted = [*self.headlines.values(), *by_name, *suiting, *(name for name in self.metrics if not is_spare(name))]
+        return [name for name in dict.fromkeys(wanted) if name in self.metrics]
+
+    @property
+    def _has_one_target(self) -> bool:
+        """Every query has one held-out item."""
+        results = (result for line in self.lines if line.mean for result in line.cells.values())
+        sizes = (own for result in results for name, own in result.segments.items() if name.endswith("users"))
+        return self.protocol.split.stepwise or all(own["rows"] == own["users"] for own in sizes)
 
     @cached_property
     def comparisons(self) -> dict[str, Comparison]:
@@ -56,8 +85,43 @@ class Summary:
         def rivals(metric: str) -> int:
             return sum(metric in line.mean for line in self.lines if line.competes)
 
-        found = {task: [name for name in self.metrics if m.kind(name) in kinds] for task, kinds in m.TASKS.items()}
+        found = {
+            task: [name for name in self.metrics if m.kind(name) in m.TASKS[task]] for task in ("ranking", "ratings")
+        }
         return {task: max(names, key=rivals) for task, names in found.items() if names}
+
+    @property
+    def winner(self) -> Line | None:
+        """Of the ranking, or else of the ratings."""
+        decided = (self.comparisons[metric] for metric in self.headlines.values() if metric in self.comparisons)
+        return next((self.line(comparison.best) for comparison in decided), None)
+
+    @property
+    def best_first(self) -> list[Line]:
+        """Every row: by its ranking, then by its ratings, then those with no figures."""
+        ranked = [line for metric in self.headlines.values() for line in self.ranked(metric)]
+        return list(dict.fromkeys([*ranked, *self.lines]))
+
+    @property
+    def floors(self) -> dict[str, tuple[str, ...]]:
+        """The adapters that a model must beat in each task. Among new items, none is popular."""
+        for_lists = ("random",) if self.protocol.split.cold == "items" else ("popularity", "trending")
+        return {"ranking": for_lists, "ratings": ("mean",)}
+
+    def floor(self, task: str) -> Line | None:
+        """The best of a task's floors that compete."""
+        floors = self.leaders(task, 0) if task in self.headlines else []
+        return next((line for line in floors if line.competes), None)
+
+    def leaders(self, task: str, count: int) -> list[Line]:
+        """So many of a task's best models, and its floors, best first."""
+        ranked = self.ranked(self.headlines[task])
+        models = sorted((line for line in ranked if not line.is_floor), key=lambda line: not line.competes)
+        return [line for line in ranked if line in models[:count] or line.record["name"] in self.floors[task]]
+
+    def described(self, line: Line) -> dict[str, Any]:
+        """What run.json says of a row's adapter; older folders say nothing."""
+        return dict(self.run.get("models", {}).get(line.folder, {}))
 
     def ranked(self, metric: str) -> list[Line]:
         """The rows that have a metric, best first."""
@@ -93,11 +157,25 @@ def summarise(store: Store, stale: Staleness, running: Mapping[str, dict[str, An
     return summary
 
 
+def stored_metrics(asked: Iterable[str], summaries: Collection[Summary]) -> list[str]:
+    """Full names. One that is asked for without a cut-off takes every cut-off stored."""
+    stored = list(dict.fromkeys(name for summary in summaries for name in summary.metrics))
+    tops = sorted(set(map(m.length, stored)) - {0})
+    names = []
+    for text in (part for each in asked for part in each.split(",")):
+        if not (found := [name for name in m.resolve_metrics([text], tops) if name in stored]):
+            raise RecgridError(
+                f"{text} was not measured; add it to the run with --metric, or choose from: {', '.join(stored)}"
+            )
+        names += found
+    return list(dict.fromkeys(names))
+
+
 def _flags(line: Line, summary: Summary) -> Iterator[str]:
     if line.blind:
         yield "had no history to go on, so it wins nothing; cold-users:known=0.8 gives it one"
         return
-    if line.label not in FLOORS:
+    if line.label not in HOPELESS:
         ranking = summary.comparisons.get(summary.headlines.get("ranking", ""))
         if ranking and ranking.shown_worse(line.label, than="popularity"):
             yield "ranks below popularity"

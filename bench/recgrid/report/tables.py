@@ -1,11 +1,11 @@
-"""A table of text, and its forms in the terminal, Markdown, LaTeX and CSV. Users' text stays text in each."""
+"""A table of text, and its forms in the terminal, Markdown and CSV. Users' text stays text in each."""
 
 import csv
 import io
 import math
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tabulate import tabulate
@@ -23,12 +23,19 @@ class TextTable:
     caption: str = ""
     text_columns: int = 1
     """How many columns at the left hold words, not figures."""
+    meanings: Mapping[str, str] = field(default_factory=dict)
+    """Of its columns and metrics."""
+
+    @property
+    def definitions(self) -> list[str]:
+        return [f"{name}: {meaning}." for name, meaning in self.meanings.items()]
 
     def without(self, columns: Iterable[str]) -> "TextTable":
         unwanted = set(columns)
         kept = [place for place, name in enumerate(self.header) if name not in unwanted]
         rows = [[row[place] for place in kept] for row in self.rows]
-        return TextTable(self.title, [self.header[place] for place in kept], rows, self.caption, self.text_columns)
+        meanings = {name: meaning for name, meaning in self.meanings.items() if name not in unwanted}
+        return replace(self, header=[self.header[place] for place in kept], rows=rows, meanings=meanings)
 
     def terminal(self) -> str:
         """At most `WIDTH` wide where the figures allow: the widest column of words wraps."""
@@ -40,18 +47,13 @@ class TextTable:
             row[widest] = _wrapped(row[widest], room)
         lines = self._tabulate([header, *rows], (), "plain").splitlines()
         lines.insert(1, "-" * max(map(len, lines)))
-        return "\n".join(filter(None, [printable(self.title), *lines, paragraph(self.caption)]))
+        below = [paragraph(self.caption), *(paragraph(f"  {each}", "    ") for each in self.definitions)]
+        return "\n".join(filter(None, [printable(self.title), *lines, *below]))
 
     def markdown(self) -> str:
         body = self._tabulate([[*map(markdown, row)] for row in self.rows], map(markdown, self.header), "pipe")
-        return "\n\n".join(filter(None, [f"## {markdown(self.title)}", body, markdown(self.caption)]))
-
-    def latex(self) -> str:
-        body = self._tabulate([[*map(_latex, row)] for row in self.rows], map(_latex, self.header), "latex_raw")
-        rules = iter(("toprule", "midrule", "bottomrule"))
-        body = re.sub(r"(?m)^\\hline$", lambda _: f"\\{next(rules)}", body)
-        caption = _latex(f"{self.title}. {self.caption}")
-        return "\n".join([r"\begin{table}", r"\centering", rf"\caption{{{caption}}}", body, r"\end{table}"])
+        parts = [f"## {markdown(self.title)}", body, markdown(self.caption), bullets(self.definitions)]
+        return "\n\n".join(filter(None, parts))
 
     def _tabulate(self, rows: list[list[str]], header: Iterable[str], form: str) -> str:
         align = ["left" if place < self.text_columns else "right" for place in range(len(self.header))]
@@ -72,16 +74,13 @@ def markdown(text: str) -> str:
     return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|(?<=\w):(?=//)", r"\\\g<0>", printable(text))
 
 
+def bullets(sentences: Iterable[str]) -> str:
+    return "\n".join(f"- {markdown(sentence)}" for sentence in sentences)
+
+
 def code_block(text: str) -> str:
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence}\n{text}\n{fence}"
-
-
-def _latex(text: str) -> str:
-    words = {"\\": "textbackslash", "~": "textasciitilde", "^": "textasciicircum", "<": "textless", ">": "textgreater"}
-    words |= {"|": "textbar", "±": "textpm"}
-    escapes = {mark: f"\\{word}{{}}" for mark, word in words.items()} | {mark: f"\\{mark}" for mark in "&%$#_{}"}
-    return printable(text).translate(str.maketrans(escapes | {"[": "{[}", "*": "{*}"}))
 
 
 def figure(value: float, digits: int = 4) -> str:

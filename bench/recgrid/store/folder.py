@@ -3,7 +3,7 @@
 import itertools
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +19,7 @@ from recgrid.terminal import say
 
 OUTPUTS = ("summary.md", "summary.csv", "folds.csv", "segments.csv", "trials.csv", "report.html", "charts", "cells")
 RUN, RUN_COPY, IDS = "run.json", "cells/run.json", "cells/ids.json"
+EXAMPLES = "cells/examples.json"
 _REQUIRED = {"data", "protocol", "folds", "files", "command"}
 
 
@@ -52,11 +53,14 @@ class Store:
         file = self.path / IDS
         return file.is_file() and self.run["ids"] in (None, digest(file.read_bytes()))
 
-    def save_ids(self, content: bytes) -> None:
-        if not self.ids_are_intact():
-            if self.rows():
-                say(f"{self.path / IDS} was missing or damaged; writing it again")
-            write(self.path / IDS, content)
+    def save_ids(self, files: Mapping[str, bytes]) -> None:
+        """The files that say who and what is in the cells, by name."""
+        if self.rows() and not self.ids_are_intact():
+            say(f"{self.path / IDS} was missing or damaged; writing it again")
+        for name, content in files.items():
+            file = self.path / name
+            if not file.is_file() or file.read_bytes() != content:
+                write(file, content)
 
     def publish(self, files: dict[str, str | bytes]) -> None:
         """Write files, none of them over a file that recgrid did not write."""
@@ -89,7 +93,8 @@ def open_for_run(out: Path | None, run: dict[str, Any], format_1_fingerprint: Ca
                     raise
                 continue
             shared = list(dict.fromkeys([*stored.get("shared", []), *run["metrics"]]))
-            yield _opened(path, {"format": FORMAT, "files": []} | stored | run | {"shared": shared})
+            merged = {"shared": shared, "models": stored.get("models", {}) | run["models"]}
+            yield _opened(path, {"format": FORMAT, "files": []} | stored | run | merged)
             return
 
 

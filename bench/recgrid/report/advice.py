@@ -1,0 +1,72 @@
+"""What to do next: the flags worth trying, and the command that saves the winner."""
+
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from recgrid.contract import grammar
+from recgrid.report.line import Line, some_of
+from recgrid.report.summary import Summary
+from recgrid.store.folder import file_name
+from recgrid.terminal import command_line
+
+
+def next_steps(summary: Summary) -> list[str]:
+    """Only those that the folder shows no sign of, and that have something to work on."""
+    if not summary.winner:
+        return []
+    models = [line for line in summary.best_first if line.competes and not line.is_floor]
+    steps = []
+    if "ranking" in summary.headlines and not summary.floor("ranking"):
+        steps.append(f"--adapter {summary.floors['ranking'][0]} adds a floor: the score that a model has to beat.")
+    if len(models) < 2 and not any(line.record.get("default") for line in summary.lines):
+        steps.append("--adapter default compares the usual models.")
+    if untuned := _untuned(summary, models):
+        steps.append(f"--tune 20 searches for better settings, and can change the order. Untuned: {some_of(untuned)}.")
+    if len(models) > 1 and not any(line.members for line in summary.lines):
+        steps.append("--blend adds a model that learns to combine the others.")
+    return steps
+
+
+def _untuned(summary: Summary, models: list[Line]) -> list[Line]:
+    tuned = {line.record["name"] for line in models if line.record["trials"]}
+    tunable = (line for line in models if summary.described(line).get("tunable", line.record["parameters"]))
+    return [line for line in tunable if line.record["name"] not in tuned and not line.members]
+
+
+def ready_to_use(line: Line) -> str:
+    """The model in the grammar, with every parameter."""
+    return grammar.join(line.record["name"], line.record["parameters"] | _tuned_values(line))
+
+
+def _shortest(line: Line) -> str:
+    """Its label, with what tuning changed."""
+    record = line.record
+    if line.label != record["label"]:  # a default has changed since, so the label is no longer exact
+        return ready_to_use(line)
+    changed = {key: value for key, value in _tuned_values(line).items() if value != record["parameters"][key]}
+    return grammar.join(line.label.removesuffix(f" (tuned {record['trials']}, {record['aim']})"), changed)
+
+
+def _tuned_values(line: Line) -> dict[str, Any]:
+    """Those that gained most on validation data in any fold."""
+    searches = [result.tuning for result in line.cells.values() if result.tuning]
+    best = max(searches, key=lambda search: search.gain).best if searches else None
+    return best.values if best else {}
+
+
+def fit_command(summary: Summary) -> str:
+    """Empty if there is no winner, or it is an instance from Python, which no command can name."""
+    winner = summary.winner
+    if not winner or not (winner.members or winner.record["source"]):
+        return ""
+    words = ["recgrid", "fit", *summary.run["data_arguments"]]
+    given = {Path(value).expanduser().resolve() for flag, value in pairwise(words) if flag == "--adapter-dir"}
+    folder = (winner.record["source"] or {}).get("folder")
+    if folder and Path(folder) not in given:  # the winner came with an earlier command
+        words += ["--adapter-dir", folder]
+    for model in winner.members or [_shortest(winner)]:
+        words += ["--adapter", model]
+    if winner.members:
+        words.append("--blend")
+    return command_line([*words, "--out", f"{file_name(summary.run['data']['name'])}.recgrid"])

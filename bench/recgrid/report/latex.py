@@ -1,0 +1,172 @@
+"""One booktabs table for a paper: a row for each model, and a group of columns for each folder."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from recgrid.cell import metrics as m
+from recgrid.errors import RecgridError, unknown
+from recgrid.report.statistics import FEWEST_USERS, LEVEL
+from recgrid.report.summary import Summary
+from recgrid.report.tables import figure
+from recgrid.terminal import printable
+
+BETTER, WORSE = "*", r"\dagger"
+NAMES = {"hit": "HR"} | {kind: kind.upper() for kind in ("rmse", "mae", "ndcg", "map", "mrr")}
+_WORDS = {"\\": "backslash", "~": "asciitilde", "^": "asciicircum", "<": "less", ">": "greater", "|": "bar"}
+_WORDS |= {"`": "asciigrave", "'": "quotesingle"}
+_GREEK = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho varsigma sigma tau "
+    "upsilon phi chi psi omega"
+)
+"""In Unicode's order. pdflatex has them only in mathematics, and has no omicron."""
+_ESCAPES = str.maketrans(
+    {mark: rf"\text{word}{{}}" for mark, word in _WORDS.items()}
+    | {mark: rf"\{mark}" for mark in "&%$#_{}"}
+    | {chr(code): rf"$\{name}$" for code, name in enumerate(_GREEK.split(), 0x3B1)}
+    | {"\N{GREEK SMALL LETTER OMICRON}": "o", "[": "{[}", "*": "{*}", '"': r"\texttt{\char34}"}
+)
+
+
+def escaped(text: str) -> str:
+    """Hyphens are kept apart, or they would join into a dash."""
+    return re.sub(r"-(?=-)", "-{}", printable(text).translate(_ESCAPES))
+
+
+@dataclass(frozen=True)
+class Column:
+    summary: Summary
+    metric: str
+    against: str | None
+
+    @property
+    def heading(self) -> str:
+        kind, at, length = self.metric.partition("@")
+        return NAMES.get(kind, kind.capitalize()) + at + length
+
+    @cached_property
+    def figures(self) -> dict[str, str]:
+        """By label, best first."""
+        lines = (line for line in self.summary.ranked(self.metric) if not math.isnan(line.mean[self.metric]))
+        return {line.label: figure(line.mean[self.metric]) for line in lines}
+
+    @cached_property
+    def rivals(self) -> list[str]:
+        return [label for label in self.figures if self.summary.line(label).competes]
+
+    def cell(self, label: str) -> str:
+        """Figures that read the same share a place."""
+        if label not in self.figures:
+            return "--"
+        text = self.figures[label]
+        if label not in self.rivals:
+            return f"({text})"
+        places = dict.fromkeys(self.figures[rival] for rival in self.rivals)
+        styles = dict(zip(places, ("textbf", "underline"), strict=False))
+        return (rf"\{styles[text]}{{{text}}}" if text in styles else text) + self._mark(label)
+
+    def _mark(self, label: str) -> str:
+        """It takes no width, so that the digits stay in line."""
+        if comparison := self.summary.comparisons.get(self.metric):
+            reference = self.against if self.against in self.rivals else comparison.best
+            for mark, lower, higher in ((BETTER, reference, label), (WORSE, label, reference)):
+                if comparison.shown_worse(lower, than=higher):
+                    return rf"\rlap{{$^{{{mark}}}$}}"
+        return ""
+
+
+def paper_table(folders: dict[str, Summary], metrics: Sequence[str], against: str | None, labels: Iterable[str]) -> str:
+    """`metrics` are full names; with none, each folder shows its accuracy metrics. `labels` are ROW=NAME."""
+    groups = {
+        heading: columns
+        for heading, summary in _headings(folders).items()
+        if (columns := [Column(summary, metric, against) for metric in _metrics(summary, metrics)])
+    }
+    columns = [column for group in groups.values() for column in group]
+    if not columns:
+        raise RecgridError("no model has figures to put in a table; `recgrid report` without --latex says why")
+    rows = list(dict.fromkeys(label for column in columns for label in column.figures))
+    known = {line.label: None for summary in folders.values() for line in summary.lines}
+    names = {row: row for row in rows} | dict(_renaming(text, list(known)) for text in labels)
+    if against is not None and not any(against in column.rivals for column in columns):
+        if against in known:
+            raise RecgridError(f"{against} has no current figures in this table; run it, or choose another --against")
+        raise unknown("model", against, rows)
+    body = [[escaped(names[row]), *(column.cell(row) for column in columns)] for row in rows]
+    lines = [
+        r"% Needs \usepackage{booktabs,graphicx}",
+        r"\begin{table}",
+        r"\centering",
+        rf"\caption{{{_caption(folders, columns, escaped(names[against]) if against else None)}}}",
+        r"\smallskip",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        rf"\begin{{tabular}}{{l{'c' * len(columns)}}}",
+        r"\toprule",
+        *(_group_headings(groups) if len(folders) > 1 else []),
+        _row(["Model", *(column.heading for column in columns)]),
+        r"\midrule",
+        *map(_row, body),
+        r"\bottomrule",
+        r"\end{tabular}}",
+        r"\end{table}",
+    ]
+    return "\n".join(lines)
+
+
+def _metrics(summary: Summary, asked: Sequence[str]) -> list[str]:
+    if asked:
+        return [name for name in asked if name in summary.metrics]
+    suited = [name for name in summary.shown if m.is_accuracy(name)] or summary.shown
+    kinds = [m.kind(name) for name in suited]
+    return sorted(suited, key=lambda name: (m.needs_ratings(name), kinds.index(m.kind(name)), m.length(name)))
+
+
+def _headings(folders: dict[str, Summary]) -> dict[str, Summary]:
+    """The data's name; or with the split, or else the folder's, where that is needed to tell them apart."""
+    by_data = {each.run["data"]["name"]: each for each in folders.values()}
+    by_split = {each.title: each for each in folders.values()}
+    return next(named for named in (by_data, by_split, folders) if len(named) == len(folders))
+
+
+def _renaming(text: str, rows: list[str]) -> tuple[str, str]:
+    """Both sides may hold `=`, so the row is the longest label that fits."""
+    row = max((row for row in rows if text.startswith(f"{row}=")), key=len, default=None)
+    if row and (name := text.removeprefix(f"{row}=")):
+        return row, name
+    if row or text in rows or "=" not in text:
+        raise RecgridError(f"cannot read --label {text!r}; write the model, = and its name, as in ease:reg=50=EASE")
+    raise unknown("model", text.rpartition("=")[0], rows)
+
+
+def _group_headings(groups: dict[str, list[Column]]) -> list[str]:
+    cells, rules, last = [""], [], 1
+    for heading, columns in groups.items():
+        first, last = last + 1, last + len(columns)
+        cells.append(rf"\multicolumn{{{len(columns)}}}{{c}}{{{escaped(heading)}}}")
+        rules.append(rf"\cmidrule(lr){{{first}-{last}}}")
+    return [_row(cells), " ".join(rules)]
+
+
+def _row(cells: list[str]) -> str:
+    return " & ".join(cells) + r" \\"
+
+
+def _caption(folders: dict[str, Summary], columns: list[Column], against: str | None) -> str:
+    titles = "; ".join(dict.fromkeys(summary.title for summary in folders.values()))
+    sentences = [f"Results on {escaped(titles)}.", "The best is in bold and the second is underlined."]
+    if tested := [column for column in columns if column.metric in column.summary.comparisons]:
+        marks = f"$^{{{WORSE}}}$ marks a figure significantly worse than the best"
+        if against:
+            marks = f"$^{{{BETTER}}}$ and $^{{{WORSE}}}$ mark figures significantly better and worse than {against}"
+            if any(column.against not in column.rivals for column in tested):
+                marks += ", or than the best where it has no figure"
+        sentences.append(f"{marks} (paired $t$ test over users, $p<{LEVEL}$, Holm's correction over all pairs).")
+    if any(column.summary.comparisons[column.metric].too_few for column in tested):
+        sentences.append(f"Columns with under {FEWEST_USERS} users are not tested.")
+    if untested := dict.fromkeys(column.heading for column in columns if not m.is_accuracy(column.metric)):
+        sentences.append(f"There is no test for {', '.join(untested)}.")
+    if any(len(column.rivals) < len(column.figures) for column in columns):
+        sentences.append("Figures in brackets are not compared: the code has changed since, or there was no history.")
+    return " ".join(sentences)
