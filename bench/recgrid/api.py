@@ -11,7 +11,8 @@ from recgrid.errors import RecgridError, unknown
 from recgrid.experiment.grid import fill
 from recgrid.experiment.plan import make_plan
 from recgrid.experiment.record import Record
-from recgrid.options import DataOptions, Options, RecommendOptions
+from recgrid.model.options import RecommendOptions
+from recgrid.options import DataOptions, Options
 from recgrid.report import records
 from recgrid.report.publish import Report
 from recgrid.report.summary import summarise

@@ -5,19 +5,20 @@ import sys
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from cyclopts import App, CycloptsError
 from cyclopts import Parameter as Flag
 from cyclopts.config import Dict
 
 from recgrid.errors import RecgridError
-from recgrid.options import Options, RecommendOptions, checked_device
+from recgrid.model.commands import MODEL_COMMANDS
+from recgrid.options import FLAT, Options, checked_device
 from recgrid.report.command import report
+from recgrid.studies.command import reproduce
 from recgrid.terminal import say, show
 from recgrid.version import VERSION
 
-FLAT = Flag(name="*")
 AdapterDirs = Annotated[tuple[Path, ...], Flag(help="A folder of your own adapters. Repeats.", show_default=False)]
 PATH_KEYS = ("dataset", "test", "items", "users", "adapter-dir", "out")
 
@@ -39,11 +40,8 @@ def grid(
     ] = None,
 ) -> int:
     from recgrid.api import run_grid
-    from recgrid.report.verdict import recommend_command
 
     results = run_grid(options, lambda report: show(report.terminal()))
-    if options.tune and (command := recommend_command(results.report.summary)):
-        show(f"For lists from the winner:\n  {command}")
     return int(bool(results.failed))
 
 
@@ -82,36 +80,8 @@ def check(
     return int(bool(faults))
 
 
-@app.command
-def recommend(options: Annotated[RecommendOptions, FLAT]) -> int:
-    """Fit one adapter on all the data, and show or export its lists."""
-    from recgrid.model.export import export, show_lists
-    from recgrid.model.recommender import recommendations
-
-    if options.out:
-        export(recommendations(options), options.out)
-    else:
-        show_lists(recommendations(options))
-    return 0
-
-
-app.command(report)
-
-
-@app.command
-def reproduce(
-    study: Literal["ratings", "topn"],
-    /,
-    *,
-    dataset: Annotated[str | None, Flag(help="A local copy of the paper's data.", metavar="PATH")] = None,
-    out: Annotated[Path | None, Flag(help="By default results/reproduce/STUDY.", metavar="DIR")] = None,
-    jobs: Annotated[int | None, Flag(help="Cells at once.")] = None,
-    charts: Annotated[bool, Flag(help="Draw the charts and report.html.", negative="--no-charts")] = True,
-) -> int:
-    """Run a paper's experiment, and set its published figures and claims beside the measured ones."""
-    from recgrid.studies.reproduce import reproduce_study
-
-    return reproduce_study(study, {"dataset": dataset, "out": out, "jobs": jobs, "charts": charts})
+for command in (*MODEL_COMMANDS, report, reproduce):
+    app.command(command)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

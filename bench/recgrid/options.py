@@ -20,7 +20,7 @@ else:
 
 DATA, MODELS, PROTOCOL = map(Group.create_ordered, ("Data", "Models", "Protocol"))
 RUNNING, OUTPUT, LISTS = map(Group.create_ordered, ("Running", "Output", "Lists"))
-FILE = Flag(metavar="FILE")
+FILE, FLAT = Flag(metavar="FILE"), Flag(name="*")
 LEAST = {"seed": 0, "min_interactions": 1, "top": 1, "jobs": 1, "threads": 1, "runs": 1, "tune": 0, "explore": 0}
 MOST = {"seed": 2**31 - 2, "top": 10**6, "jobs": 1024, "threads": 1024, "runs": 100, "tune": 10**4}
 
@@ -134,31 +134,6 @@ class Options(DataOptions):
         ):
             if broken:
                 raise RecgridError(advice)
-
-
-@dataclass(frozen=True, kw_only=True)
-class RecommendOptions(DataOptions):
-    adapter: Annotated[TextOrObject, Flag(group=MODELS, metavar="MODEL")]
-    """The model, as name:key=value."""
-    user: Annotated[tuple[str, ...], Flag(group=LISTS, metavar="ID", show_default=False)] = ()
-    """A user of the data. Repeats."""
-    like: Annotated[tuple[str, ...], Flag(group=LISTS, metavar="TITLE|ID", show_default=False)] = ()
-    """An item that a new person likes. Repeats."""
-    all_users: Annotated[bool, Flag(group=LISTS, show_default=False)] = False
-    """Lists for every user."""
-    top: Annotated[int, Flag(group=LISTS)] = 10
-    """List length."""
-    explore: Annotated[float, Flag(group=LISTS)] = 0.0
-    """Weight of a seeded random factor, from 0 (the plain list) to 1."""
-    out: Annotated[Path | None, FILE, Flag(group=LISTS)] = None
-    """Write the lists to this .csv or .parquet file."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if bool(self.user or self.like) == self.all_users:
-            raise RecgridError('say who the lists are for: --user ID and --like "TITLE", or else --all-users')
-        if self.explore > 1:
-            raise RecgridError("--explore must be at most 1")
 
 
 def checked_device(device: str) -> str:

@@ -30,8 +30,8 @@ from recgrid.data.random_splits import Holdout
 from recgrid.errors import RecgridError, describe
 from recgrid.machine import available_memory, too_big
 from recgrid.model import people
+from recgrid.model.options import RecommendOptions
 from recgrid.model.reasons import Reasons
-from recgrid.options import RecommendOptions
 from recgrid.read.load import load
 from recgrid.terminal import say
 

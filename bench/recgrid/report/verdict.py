@@ -1,11 +1,9 @@
 """The answer, in plain words: what to use, how far above the floor it is, and how sure that is."""
 
 from recgrid.cell import metrics as m
-from recgrid.report.advice import ready_to_use
 from recgrid.report.line import some_of
 from recgrid.report.statistics import Comparison
 from recgrid.report.summary import Summary
-from recgrid.terminal import command_line
 
 TOLERATED_LOSS = 0.02
 
@@ -107,13 +105,3 @@ def _lead(value: float, base: float) -> str:
 
 def _percent(share: float) -> str:
     return f"{share:.0%}" if 0.1 <= share < 0.995 else f"{share:.1%}"
-
-
-def recommend_command(summary: Summary) -> str | None:
-    """For lists from the winner: of the ranking, where lists were measured."""
-    metric = summary.headlines.get("ranking") or summary.headlines.get("ratings")
-    if metric not in summary.comparisons:
-        return None
-    winner = ready_to_use(summary.line(summary.comparisons[metric].best))
-    words = ["recgrid", "recommend", *summary.run["data_arguments"], "--adapter", winner]
-    return command_line([*words, "--all-users", "--out", "lists.csv"])
