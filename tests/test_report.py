@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 import recgrid
 from helpers import QUICK, SMALL, data_of, frame, listed, plugin, summary
 from recgrid.report import verdict
-from recgrid.studies import reproduce
+from recgrid.studies import papers, study
 
 HOSTILE = "=1+1 <script>alert(1)</script> a|b [bold](x) *z* `c` $\\bad{$ <img src=x>"
 
@@ -122,19 +122,19 @@ def test_several_folders_show_how_the_order_changes(cli):
     ],
 )
 def test_claims_are_judged_by_the_run(claim, outcome):
-    assert reproduce.judge({"metric": "m"} | claim, {"a": [0.5, 1.5], "b1": [2, 2], "b2": [3, 3]})[0] == outcome
+    assert papers.judge({"metric": "m"} | claim, {"a": [0.5, 1.5], "b1": [2, 2], "b2": [3, 3]})[0] == outcome
 
 
 @pytest.mark.parametrize("name", ["ratings", "topn"])
 def test_a_study_runs_on_a_local_copy(name, cli, monkeypatch):
-    study = reproduce.load_study(name)
-    study["options"] |= {"split": "holdout:repeats=2", "debug": True}
-    monkeypatch.setattr(reproduce, "load_study", lambda _: study)
+    saved = study.load_study(name)
+    saved["options"] |= {"split": "holdout:repeats=2", "debug": True}
+    monkeypatch.setattr(study, "load_study", lambda _: saved)
     frame(listed(data_of(SMALL))).to_csv("copy.csv", index=False)
     assert cli("reproduce", name, "--dataset", "copy.csv", "--no-charts").code == 0
     page = Path("results/reproduce", name, "reproduction.md").read_text("utf-8")
     assert "not tested" not in page and "does not hold" in page and "fold 2" in page
-    assert all(str(value) in page for rows in study["published"].values() for value in rows.values())
+    assert all(str(value) in page for rows in saved["published"].values() for value in rows.values())
 
 
 def test_the_report_says_when_a_larger_k_is_called_for():

@@ -10,7 +10,6 @@ import pytest
 
 import recgrid
 from helpers import SMALL, frame, plugin
-from recgrid.report.publish import Report
 
 DIAL = "k: Annotated[float, Search(-1, 1)] = 1\nother: int = 1\nunset: int = 7"
 
@@ -69,14 +68,6 @@ def test_it_suggests_only_what_is_not_done_and_the_command_gives_the_tuned_value
     model = "dial:other=3" + chosen.removeprefix("dial").removesuffix(":k=1")
     words = f"recgrid fit --dataset {SMALL} --seed 1 --adapter-dir plugins --adapter {model} --out demo.recgrid"
     assert shlex.split(report.fit_command) == words.split()
-
-
-def test_a_blend_s_command_names_its_members():
-    found = run(["ease", "itemcf", "popularity"], SMALL).report.summary
-    found.winner.record["members"] = ["ease:reg=50", "mine:tag=a b"]
-    report = Report(found)
-    assert report.fit_command.endswith("--adapter ease:reg=50 --adapter 'mine:tag=a b' --blend --out demo.recgrid")
-    assert "--blend" not in flags(report)
 
 
 def test_the_command_finds_a_winner_from_an_earlier_command():

@@ -15,7 +15,6 @@ from recgrid.data.events import changes
 
 PROPOSED, HEARD = 50, 200
 """Each member proposes its best items as candidates, and has a say on those that are among many more of its best."""
-FEATURES = 3
 
 
 @dataclass(frozen=True)
@@ -93,7 +92,7 @@ class Opinion:
         return csr_array(places)
 
     def features(self, candidates: Candidates) -> Array:
-        """candidates x FEATURES: the gap, the gap standardised within its query, and the logarithm of the place.
+        """candidates x 3: the gap, the gap standardised within its query, and the logarithm of the place.
 
         None of them depends on where the member's scale begins. An item that is not listed has no gap.
         """

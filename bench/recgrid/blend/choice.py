@@ -9,12 +9,14 @@ import numpy as np
 from recgrid.contract.adapter import Adapter
 from recgrid.contract.arrays import Array
 
-MOST_MEMBERS = 6
+MOST_MEMBERS = 8
 PARTS = 4
 """Validation users are dealt into this many parts. What is learnt is judged on a part that it did not see."""
 SURE = 2
 """A gain is believed from this many standard errors."""
 ALONE = "the best member alone, as no blend did better on validation data"
+Gains = Callable[[list[str], list[str]], list[Array]]
+"""Given some members and some others: for each of the others, how far it would lower each query's loss."""
 
 
 @dataclass(frozen=True)
@@ -36,11 +38,8 @@ class Study(Protocol):
     def conclude(self, answers: dict[str, Any]) -> Conclusion: ...
 
 
-def helpful(by_merit: list[str], gains: Callable[[list[str], list[str]], list[Array]], worth: float) -> list[str]:
-    """The best member, then again and again the one that adds most, for as long as that is sure and worth its time.
-
-    `gains(kept, rest)` gives, for each of the rest, how far it would lower each query's loss.
-    """
+def helpful(by_merit: list[str], gains: Gains, worth: float) -> list[str]:
+    """The best member, then again and again the one that adds most, for as long as that is sure and worth its time."""
     kept, rest = by_merit[:1], by_merit[1:]
     while rest and len(kept) < MOST_MEMBERS:
         found = dict(zip(rest, gains(kept, rest), strict=True))
@@ -71,6 +70,11 @@ def sampled(among: Array, most: int, seed: int) -> Array:
     return chosen
 
 
-def shares_of(labels: list[str], weights: list[float]) -> dict[str, float]:
-    total = sum(weights)
-    return {label: weight / total if total else 1 / len(labels) for label, weight in zip(labels, weights, strict=True)}
+def shares_of(kept: list[str], gains: Gains) -> dict[str, float]:
+    """By what each member adds to all the others. Weights would mislead, as two like members can cancel out."""
+    if len(kept) == 1:
+        return {kept[0]: 1.0}
+    added = {label: gains([other for other in kept if other != label], [label])[0] for label in kept}
+    worths = {label: float(own.mean()) if own.sum() > 0 else 0.0 for label, own in added.items()}
+    total = sum(worths.values())
+    return {label: worth / total if total else 1 / len(kept) for label, worth in worths.items()}

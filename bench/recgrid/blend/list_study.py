@@ -4,7 +4,7 @@ import numpy as np
 
 from recgrid import kernels
 from recgrid.blend import trees
-from recgrid.blend.candidates import FEATURES, HEARD, PROPOSED, Candidates, Opinion
+from recgrid.blend.candidates import HEARD, PROPOSED, Candidates, Opinion
 from recgrid.blend.choice import ALONE, MOST_MEMBERS, PARTS, Conclusion, dealt, helpful, is_sure, sampled, shares_of
 from recgrid.blend.ranker import Ranker, features_of
 from recgrid.blend.signals import Signals
@@ -49,9 +49,8 @@ class ListStudy:
         parts = dealt(self.request.users[people], self.train.seed)
         if not len(people) or self._linear_merit(examples, people, parts) <= merits[kept[0]][people].sum():
             return Conclusion(ALONE, {kept[0]: 1.0})
-        weights = linear_weights(examples)
-        method, ranker = self._with_trees(examples, parts > 0, weights)
-        return Conclusion(method, shares_of(kept, _influences(examples, weights, len(kept))), ranker)
+        method, ranker = self._with_trees(examples, parts > 0, linear_weights(examples))
+        return Conclusion(method, shares_of(kept, gains), ranker)
 
     def _gains(self, kept: list[Opinion], rest: list[Opinion]) -> list[Array]:
         """On the kept members' candidates. Its own would flatter a bad member, which can tell that they are bad."""
@@ -92,9 +91,7 @@ class ListStudy:
 
     def _with_trees(self, examples: Examples, learns: Array, weights: Array) -> tuple[str, Ranker]:
         """Trees are added if they are sure to do better for the queries that they do not learn from."""
-        if not trees.available():
-            return "a linear ranker, as LightGBM is not installed (pip install lightgbm)", Ranker(weights)
-        if len(learns) >= FEWEST_FOR_TREES and learns.any():
+        if trees.available() and len(learns) >= FEWEST_FOR_TREES and learns.any():
             learning, kept_back = examples.of(learns), examples.of(~learns)
             start = linear_weights(learning)
             rounds, scores = trees.best_rounds(learning, kept_back, start, self.train)
@@ -110,17 +107,6 @@ class ListStudy:
 
     def _are_hits(self, people: Array, items: Array) -> Array:
         return among(pair_keys(self.asked[people], items), self.targets)
-
-
-def _influences(examples: Examples, weights: Array, members: int) -> list[float]:
-    """How far each member's part of the linear score varies among one query's candidates."""
-    candidates, influences = examples.candidates, []
-    for member in range(members):
-        own = slice(FEATURES * member, FEATURES * (member + 1))
-        part = examples.features[:, own] @ weights[own]
-        means = candidates.reduced(np.add, part) / np.diff(candidates.indptr)
-        influences.append(float(np.std(part - candidates.spread(means))))
-    return influences
 
 
 def study_memory(data: Profile, members: int) -> float:

@@ -22,6 +22,8 @@ QUERIES_AT_ONCE = 4096
 
 
 class ListBlend(Blend, Reranker):
+    """The best items of several models, put in order by a ranker that is learnt on validation data."""
+
     name = "blend"
     combiner: Ranker | None
 
@@ -29,6 +31,9 @@ class ListBlend(Blend, Reranker):
     def libraries(self) -> Mapping[str, str]:
         boosting = {"lightgbm": "lightgbm"} if trees.available() else {}
         return {**super().libraries, **boosting, "scipy.optimize": "scipy"}
+
+    def advice(self, data: Profile) -> str | None:
+        return None if trees.available() else "is linear, as LightGBM is not installed: pip install lightgbm"
 
     def memory(self, data: Profile) -> float:
         return super().memory(data) + study_memory(data, len(self.members))

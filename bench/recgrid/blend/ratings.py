@@ -78,10 +78,7 @@ class RatingStudy:
         terms = design(kept)
         if self._losses(terms, parts).sum() >= least:
             return Conclusion(ALONE, {kept[0]: 1.0})
-        weights = _weights(terms, self.truth)
-        members = (slice(TERMS * place, TERMS * (place + 1)) for place in range(1, len(kept) + 1))
-        influences = [float(np.std(terms[:, own] @ weights[own])) for own in members]
-        return Conclusion("a weighted sum", shares_of(kept, influences), weights)
+        return Conclusion("a weighted sum", shares_of(kept, gains), _weights(terms, self.truth))
 
     def _losses(self, terms: Array, parts: Array) -> Array:
         """Each query's summed squared errors, under weights that were learnt without its user."""
@@ -99,6 +96,8 @@ def _weights(terms: Array, truth: Array) -> Array:
 
 
 class RatingBlend(Blend):
+    """A weighted sum of several models' predictions, with weights that are learnt on validation data."""
+
     name = "blend-ratings"
     predicts_ratings = True
     combiner: Array | None

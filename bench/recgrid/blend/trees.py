@@ -61,7 +61,7 @@ def corrected(trees: str, features: Array, linear: Array, threads: int) -> Array
 def _booster(trees: str) -> Any:
     import lightgbm
 
-    return lightgbm.Booster({"verbose": -1}, model_str=trees)
+    return lightgbm.Booster(model_str=trees)
 
 
 def _dataset(examples: Examples, weights: Array) -> Any:

@@ -56,17 +56,28 @@ def _tuned_values(line: Line) -> dict[str, Any]:
 
 
 def fit_command(summary: Summary) -> str:
-    """Empty if there is no winner, or it is an instance from Python, which no command can name."""
-    winner = summary.winner
-    if not winner or not (winner.members or winner.record["source"]):
+    """Empty if there is no winner, or it holds a model that no command can name, such as an instance from Python."""
+    models = _fitted_for(summary.winner, summary) if summary.winner else []
+    if not models or not all(line.record["source"] for line in models):
         return ""
     words = ["recgrid", "fit", *summary.run["data_arguments"]]
     given = {Path(value).expanduser().resolve() for flag, value in pairwise(words) if flag == "--adapter-dir"}
-    folder = (winner.record["source"] or {}).get("folder")
-    if folder and Path(folder) not in given:  # the winner came with an earlier command
-        words += ["--adapter-dir", folder]
-    for model in winner.members or [_shortest(winner)]:
-        words += ["--adapter", model]
-    if winner.members:
+    for folder in dict.fromkeys(line.record["source"]["folder"] for line in models):
+        if folder and Path(folder) not in given:  # the model came with an earlier command
+            words += ["--adapter-dir", folder]
+    for line in models:
+        words += ["--adapter", _shortest(line)]
+    if summary.winner not in models:
         words.append("--blend")
     return command_line([*words, "--out", f"{file_name(summary.run['data']['name'])}.recgrid"])
+
+
+def _fitted_for(winner: Line, summary: Summary) -> list[Line]:
+    """The winner itself, or the members that it kept."""
+    if not winner.members:
+        return [winner]
+    kept = (record for record in winner.members if record["label"] in winner.shares)
+    return [
+        next((line for line in summary.lines if line.label == record["label"]), Line("", record, record["label"]))
+        for record in kept
+    ]

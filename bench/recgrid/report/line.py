@@ -9,7 +9,7 @@ import numpy as np
 
 from recgrid.catalogue.staleness import Staleness
 from recgrid.cell import metrics as m
-from recgrid.cell.result import Curve, Result
+from recgrid.cell.result import Blending, Curve, Result
 from recgrid.report.statistics import Design, Estimate, estimate
 from recgrid.store.cells import Cell
 from recgrid.store.shelf import Shelf, Slot
@@ -59,9 +59,20 @@ class Line:
         return FLOORS[self.record["name"]]
 
     @property
-    def members(self) -> list[str]:
-        """The models of a blend; none for any other row."""
-        return list(self.record.get("members") or [])
+    def members(self) -> list[dict[str, Any]]:
+        """The records of the models that a blend chose among; none for any other row."""
+        return list(self.record.get("members", ()))
+
+    @property
+    def blendings(self) -> list[Blending]:
+        return [result.blending for result in self.cells.values() if result.blending]
+
+    @property
+    def shares(self) -> dict[str, float]:
+        """Of each member that a blend kept in any cell, the largest first."""
+        labels = {label for each in self.blendings for label in each.shares}
+        means = {label: float(np.mean([each.shares.get(label, 0) for each in self.blendings])) for label in labels}
+        return dict(sorted(means.items(), key=lambda item: (-item[1], item[0])))
 
     @property
     def runs(self) -> int:

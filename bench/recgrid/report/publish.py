@@ -10,6 +10,7 @@ from recgrid.catalogue.folder import digest
 from recgrid.cell.metrics import length
 from recgrid.report import account, advice, content, records, verdict
 from recgrid.report.background import background
+from recgrid.report.blends import blend_tables
 from recgrid.report.people import people
 from recgrid.report.summary import Summary
 from recgrid.report.tables import bullets, code_block, markdown, to_csv
@@ -41,7 +42,8 @@ class Report:
         self.background = background(summary)
         self.protocol, self.notes = account.protocol(summary), account.notes(summary)
         self.tables = content.main_tables(summary, summary.shown)
-        self.details = content.tuning_tables(summary) + content.segment_tables(summary)
+        self.blends = blend_tables(summary)
+        self.details = self.blends + content.tuning_tables(summary) + content.segment_tables(summary)
         self.commands = account.commands(summary)
         self.provenance = account.provenance(summary)
 
@@ -72,7 +74,7 @@ class Report:
             *map(paragraph, self.verdict),
             section("To try next", self.steps),
             self.fit_command and f"{paragraph(self.saving)}\n  {self.fit_command}",
-            *(table.terminal() for table in tables),
+            *(table.terminal() for table in tables + self.blends),
             section("Behind the figures", self.background),
             section("Protocol", self.protocol),
             section("Notes", self.notes),

@@ -1,8 +1,6 @@
-"""Running a study, and judging its claims."""
+"""Running a paper's experiment, and judging its claims."""
 
-import tomllib
 from fnmatch import fnmatchcase
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,22 +8,16 @@ import numpy as np
 from recgrid.api import build, run_grid
 from recgrid.options import Options
 from recgrid.report.summary import Summary
-from recgrid.report.tables import TextTable, figure, markdown
-from recgrid.store.folder import open_existing
+from recgrid.report.tables import TextTable, figure
+from recgrid.studies.study import write_page
 from recgrid.terminal import paragraph, show
 
 Folds = dict[str, list[float]]
 
 
-def load_study(name: str) -> dict[str, Any]:
-    return tomllib.loads(Path(__file__).with_name(f"{name}.toml").read_text("utf-8"))
-
-
-def reproduce_study(name: str, overrides: dict[str, Any]) -> int:
+def reproduce_paper(study: dict[str, Any], overrides: dict[str, Any]) -> int:
     """Print the comparison and write it as `reproduction.md`; the exit code."""
-    study = load_study(name)
-    options = study["options"] | {"out": Path("results", "reproduce", name)}
-    results = run_grid(build(Options, options | {key: value for key, value in overrides.items() if value is not None}))
+    results = run_grid(build(Options, study["options"] | overrides))
     summary = results.report.summary
     claims = [[claim["text"], *judge(claim, _folds(summary, claim["metric"]))] for claim in study["claims"]]
     tables = [
@@ -33,9 +25,7 @@ def reproduce_study(name: str, overrides: dict[str, Any]) -> int:
         *(_beside(metric, published, _folds(summary, metric)) for metric, published in study["published"].items()),
     ]
     sentences = [*results.report.protocol[:2], *study["remarks"], *results.report.notes]
-    page = [f"# {study['title']}", *map(markdown, sentences), *(table.markdown() for table in tables)]
-    with open_existing(results.path) as store:
-        store.publish({"reproduction.md": "\n\n".join(page) + "\n"})
+    write_page(results, study["title"], sentences, tables)
     brief = [table.without(name for name in table.header if name.startswith("fold")).terminal() for table in tables[1:]]
     verdicts = "\n".join(paragraph(f"{verdict}: {claim} ({evidence})", "  ") for claim, verdict, evidence in claims)
     show("\n\n".join([study["title"], *map(paragraph, sentences), *brief, verdicts]))

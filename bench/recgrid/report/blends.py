@@ -1,0 +1,39 @@
+"""What each blend is made of."""
+
+from collections import Counter
+
+from recgrid.report.line import Line
+from recgrid.report.summary import Summary
+from recgrid.report.tables import TextTable
+
+SHARE = "Shares go by what each member adds to all the others on validation data."
+
+
+def blend_tables(summary: Summary) -> list[TextTable]:
+    return [_members(line) for line in summary.lines if line.mean and line.blendings]
+
+
+def _members(line: Line) -> TextTable:
+    count = len(line.blendings)
+    rows = [
+        [label, f"{share:.0%}", f"{sum(label in each.shares for each in line.blendings)} of {count}"]
+        for label, share in line.shares.items()
+    ]
+    caption = [*_methods(line), SHARE, *_left_out(line)]
+    return TextTable(f"Members of {line.label}", ["model", "share", "fits that kept it"], rows, " ".join(caption))
+
+
+def _methods(line: Line) -> list[str]:
+    uses = Counter(each.method for each in line.blendings).most_common()
+    if len(uses) == 1:
+        return [f"It is {uses[0][0]}."]
+    return [f"In {count} of {len(line.blendings)} fits it is {method}." for method, count in uses]
+
+
+def _left_out(line: Line) -> list[str]:
+    faults = {label: "its own cell did not finish" for each in line.blendings for label in each.lacking}
+    faults |= {label: fault for each in line.blendings for label, fault in each.faults.items()}
+    sentences = [f"{label} was left out: {fault}." for label, fault in faults.items()]
+    if idle := len(line.members) - len(line.shares.keys() | faults.keys()):
+        sentences.append(f"{idle} of its {len(line.members)} models added nothing sure, and were not fitted again.")
+    return sentences

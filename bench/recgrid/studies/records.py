@@ -1,0 +1,72 @@
+"""Setting a blend against the best published figures that we found, on each of a study's data sets."""
+
+from pathlib import Path
+from typing import Any
+
+from recgrid.api import Results, build, run_grid
+from recgrid.errors import RecgridError, unknown
+from recgrid.options import Options
+from recgrid.read.named import folder_of
+from recgrid.report.line import Line
+from recgrid.report.tables import TextTable, figure
+from recgrid.studies.study import write_page
+from recgrid.terminal import paragraph, say, show
+
+CAVEAT = (
+    "The published figures are the best that we found, and there may be better ones. They are of single models, and "
+    "ours is a blend of several. Its members and their settings were chosen on validation data."
+)
+
+
+def reproduce_records(study: dict[str, Any], overrides: dict[str, Any]) -> int:
+    """Each data set has a folder of its own below `out`, with `reproduction.md`. Returns the exit code."""
+    only, failed = overrides.pop("dataset", None), False
+    if only is not None and only not in study["sets"]:
+        raise unknown("data set of this study", only, study["sets"])
+    show(f"{study['title']}\n{paragraph(CAVEAT)}\n")
+    for name in [only] if only else study["sets"]:
+        own = study["sets"][name]
+        files = {option: folder_of(name) / file for option, file in own.get("files", {}).items()}
+        if not all(path.is_file() for path in files.values()):
+            advice = f"{name} cannot be downloaded. {own['obtain']} Save them as {' and '.join(map(str, files.values()))}"
+            if only:
+                raise RecgridError(advice)
+            say(advice)
+            continue
+        options = {"dataset": name, "blend": True} | study["options"] | own["options"] | files | overrides
+        results = run_grid(build(Options, options | {"out": Path(overrides["out"], name)}))
+        _set_beside(results, f"{study['title']}: {name}", own)
+        failed = failed or bool(results.failed)
+    return int(failed)
+
+
+def _set_beside(results: Results, title: str, own: dict[str, Any]) -> None:
+    report, metric = results.report, own["metric"]
+    lines = [line for line in report.summary.ranked(metric) if line.status == "ok"]
+    published = sorted(own["published"], key=lambda entry: -entry["value"])
+    measured = [
+        [line.label, figure(line.mean[metric]), figure(line.estimates[metric].margin), figure(line.seconds, 0)]
+        for line in lines
+    ]
+    cited = [[entry["model"], entry["source"], f"{entry['value']:g}"] for entry in published]
+    tables = [
+        TextTable("Published", ["model", "source", metric], cited, own["protocol"], text_columns=2),
+        TextTable("Measured", ["model", metric, "±", "seconds"], measured, "The blend's seconds include its members'."),
+        *report.blends,
+    ]
+    verdict = _verdict(next((line for line in lines if line.members), None), metric, published[0])
+    write_page(results, title, [verdict, CAVEAT, *report.protocol[:2], *report.notes, report.provenance[-1]], tables)
+    show("\n\n".join([title, paragraph(verdict), *(table.terminal() for table in tables), *map(paragraph, report.notes)]))
+
+
+def _verdict(blend: Line | None, metric: str, record: dict[str, Any]) -> str:
+    if blend is None:
+        return "The blend has no figures; the notes say why."
+    value, margin = blend.mean[metric], blend.estimates[metric].margin
+    side = "above" if value > record["value"] else "below"
+    interval = "lies within" if abs(value - record["value"]) <= margin else "lies outside"
+    return (
+        f"The blend has {metric} {value:.4f}, {abs(value / record['value'] - 1):.1%} {side} the {record['value']:g} of "
+        f"{record['model']}, which {interval} its 95% interval. It took {blend.seconds / 60:.1f} minutes and "
+        f"{blend.mean['peak_mb'] / 1000:.1f} GB."
+    )
