@@ -12,6 +12,7 @@ from cyclopts import Parameter as Flag
 from cyclopts.config import Dict
 
 from recgrid.errors import RecgridError
+from recgrid.exchange.command import split
 from recgrid.model.commands import MODEL_COMMANDS
 from recgrid.options import FLAT, Options, checked_device
 from recgrid.report.command import report
@@ -20,7 +21,7 @@ from recgrid.terminal import say, show
 from recgrid.version import VERSION
 
 AdapterDirs = Annotated[tuple[Path, ...], Flag(help="A folder of your own adapters. Repeats.", show_default=False)]
-PATH_KEYS = ("dataset", "test", "items", "users", "adapter-dir", "out")
+PATH_KEYS = ("dataset", "test", "items", "users", "adapter-dir", "predictions", "out")
 
 app = App(
     name="recgrid",
@@ -80,7 +81,7 @@ def check(
     return int(bool(faults))
 
 
-for command in (*MODEL_COMMANDS, report, reproduce):
+for command in (*MODEL_COMMANDS, split, report, reproduce):
     app.command(command)
 
 
@@ -120,6 +121,11 @@ def _config(words: list[str]) -> list[Dict]:
     def beside(key: str, value: Any) -> Any:
         if isinstance(value, list):
             return [beside(key, each) for each in value]
+        if key == "predictions" and isinstance(value, dict):
+            return beside(key, [f"{name}={file}" for name, file in value.items()])
+        if key == "predictions":
+            name, equals, file = str(value).partition("=")
+            return f"{name}={beside('file', file)}" if equals else value
         place = path.parent / Path(str(value)).expanduser()
         return str(place) if key != "dataset" or (place.exists() or place.suffix) else value
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
@@ -84,11 +84,38 @@ class DataOptions:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(DataOptions):
+class CutOptions(DataOptions):
+    split: Annotated[str | None, Flag(group=PROTOCOL, metavar="SPLIT")] = None
+    """kfold, holdout, last, time, next, cold-users or cold-items; such as time:folds=3. The default suits the data."""
+    test: Annotated[TextOrObject | None, FILE, Flag(group=PROTOCOL)] = None
+    """Hold out this file instead of splitting."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.test is not None and self.split not in (None, "next"):
+            raise RecgridError("--test takes the place of any --split but a plain `next`; give one of them")
+
+
+@dataclass(frozen=True, eq=False)
+class PredictionSource:
+    """One `--predictions`."""
+
+    name: str
+    table: Any
+    """A path or a DataFrame."""
+
+    def __str__(self) -> str:
+        return f"{self.name}={'DATAFRAME' if hasattr(self.table, 'shape') else self.table}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(CutOptions):
     adapters: Annotated[
         tuple[TextOrObject, ...], Flag(name="--adapter", group=MODELS, metavar="MODEL", show_default="default")
     ] = ("default",)
     """A model to run, as name:key=value,value; or the set default or all. Repeats."""
+    predictions: Annotated[tuple[TextOrObject, ...], Flag(group=MODELS, metavar="NAME=FILE", show_default=False)] = ()
+    """Add a model from its user, item, score and fold columns. Needs a folder from split, or --test. Repeats."""
     blend: Annotated[bool, Flag(group=MODELS, show_default=False)] = False
     """Add a blend of these models, learnt on validation data: one for lists, and one for ratings."""
     tune: Annotated[int, Flag(group=MODELS, metavar="TRIALS", show_default=False)] = 0
@@ -97,10 +124,6 @@ class Options(DataOptions):
     """Fit each model this many times on the same folds, unless it is deterministic."""
     tune_metric: Annotated[str | None, Flag(group=MODELS, metavar="METRIC")] = None
     """What tuning aims at. By default the first --metric, or else rmse for rating predictors and ndcg for the rest."""
-    split: Annotated[str | None, Flag(group=PROTOCOL, metavar="SPLIT")] = None
-    """kfold, holdout, last, time, next, cold-users or cold-items; such as time:folds=3. The default suits the data."""
-    test: Annotated[TextOrObject | None, FILE, Flag(group=PROTOCOL)] = None
-    """Hold out this file instead of splitting."""
     top: Annotated[tuple[int, ...], Flag(group=PROTOCOL, show_default="10")] = (10,)
     """List length. Repeats."""
     metrics: Annotated[tuple[str, ...], Flag(name="--metric", group=PROTOCOL, show_default=False)] = ()
@@ -121,14 +144,11 @@ class Options(DataOptions):
     """Draw the charts and report.html."""
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "predictions", _prediction_sources(self.predictions))
         super().__post_init__()
         for broken, advice in (
-            (not self.adapters or not self.top, "give at least one adapter and one list length"),
+            (not (self.adapters or self.predictions) or not self.top, "give at least one adapter and one list length"),
             (self.timeout is not None and not self.timeout > 0, "--timeout must be above 0"),
-            (
-                self.test is not None and self.split not in (None, "next"),
-                "--test takes the place of any --split but a plain `next`; give one of them",
-            ),
             (self.tune_metric and not self.tune, "--tune-metric needs --tune TRIALS"),
             (self.debug and (self.scheduler or self.timeout), "--debug takes no --scheduler or --timeout"),
         ):
@@ -140,6 +160,25 @@ def checked_device(device: str) -> str:
     if not re.fullmatch(r"cpu|cuda(:[0-9]+)?", str(device)):
         raise unknown("device", str(device), ("cpu", "cuda"))
     return device
+
+
+def _prediction_sources(given: Any) -> tuple[PredictionSource, ...]:
+    """From `NAME=FILE` texts, or a mapping from names to paths and DataFrames."""
+    if isinstance(given, Mapping):
+        given = [PredictionSource(str(name), table) for name, table in given.items()]
+    sources: dict[str, PredictionSource] = {}
+    for source in [given] if hasattr(given, "shape") else _several(given):
+        if isinstance(source, str):
+            name, _, file = source.partition("=")
+            source = PredictionSource(name.strip(), file) if file else source
+        if not isinstance(source, PredictionSource) or not re.fullmatch(r"\w[\w .+-]{0,59}", source.name):
+            raise RecgridError(
+                "--predictions takes NAME=FILE, such as theirs=lists.csv, with a short name of letters, digits, "
+                'spaces and . + - _; from Python, predictions={"theirs": path_or_dataframe}'
+            )
+        if sources.setdefault(source.name, source) is not source:
+            raise RecgridError(f"--predictions names {source.name} twice; put all its folds in one file")
+    return tuple(sources.values())
 
 
 def _several(value: Any) -> tuple[Any, ...]:

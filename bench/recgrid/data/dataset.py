@@ -8,6 +8,7 @@ import numpy as np
 from recgrid.contract.arrays import Array
 from recgrid.contract.features import Features
 from recgrid.data.events import Events
+from recgrid.data.fold import SavedFolds
 from recgrid.errors import RecgridError
 
 
@@ -26,6 +27,8 @@ class Dataset:
     """The events of `--test`, or the data set's own fixed test part, in the same form."""
     no_times: str = "this data has no time column; name it with --columns time=NAME"
     """What to tell someone who needs times where there are none."""
+    saved: SavedFolds | None = None
+    """The folds of a folder that `recgrid split` wrote."""
 
     @cached_property
     def pairs(self) -> Events:
@@ -45,7 +48,9 @@ class Dataset:
         return f"{sizes}, {kind}" + (f"; {repeats:,} more events repeat a pair" if repeats else "")
 
     def whole(self) -> "Dataset":
-        """With its test part among the other events."""
+        """With its test part among the other events, and no folds."""
+        if self.saved is not None:  # folds that came from `--test` keep a pair's held-out events last
+            return replace(self, events=self.events.sorted(), saved=None)
         if self.test is None:
             return self
         return replace(self, events=self.events.plus(self.test).sorted(), test=None)

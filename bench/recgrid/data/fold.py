@@ -1,6 +1,7 @@
 """A fold: every event, with its role."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -38,3 +39,11 @@ class Fold:
     def side(self, role: np.int8) -> Events:
         """A copy of the events with this role. Merge each side on its own, so that nothing held out trains."""
         return self.events.take(self.roles == role)
+
+
+@dataclass(frozen=True)
+class SavedFolds:
+    """Folds that were cut earlier, with the record of the protocol that cut them."""
+
+    protocol: dict[str, Any]
+    folds: list[Fold]

@@ -1,12 +1,15 @@
 """What of a row is stored already, and storing more of it without ever losing a finished figure."""
 
+import math
 import threading
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from recgrid.catalogue.folder import digest
 from recgrid.catalogue.staleness import Staleness
+from recgrid.cell.metrics import COSTS
 from recgrid.cell.result import Result
 from recgrid.experiment.row import Row
 from recgrid.options import Options
@@ -38,6 +41,8 @@ class RowCache:
     @property
     def seconds(self) -> float | None:
         """What one of its cells took before."""
+        if not self.row.is_timed:
+            return None
         return next((cell.result.seconds for cell in self.shelf.shown.values() if cell.ok), None)
 
     def due(self) -> list[Slot]:
@@ -52,6 +57,8 @@ class RowCache:
         return next((cell.result for cell in cells if cell and self._is_current(cell)), None)
 
     def save(self, slot: Slot, result: Result) -> None:
+        if not self.row.is_timed:  # reading a file's lists back says nothing of what the model costs
+            result = replace(result, values=result.values | dict.fromkeys(COSTS, math.nan))
         cell = self._cell(self.key, self.metrics, result)
         with self.lock:
             self.setbacks.pop(slot, None)

@@ -4,24 +4,24 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.util import find_spec
 
+from recgrid.blend.lists import ListBlend
+from recgrid.blend.ratings import RatingBlend
 from recgrid.catalogue.discovery import discover
 from recgrid.cell import metrics as m
 from recgrid.cell.device import check_device
 from recgrid.cell.setting import Setting
 from recgrid.contract import grammar
 from recgrid.contract.train import Profile
+from recgrid.data.cut import Cut, cut_data
 from recgrid.data.dataset import Dataset
-from recgrid.data.defaults import choose_seen, choose_split
 from recgrid.data.fold import Fold
-from recgrid.data.protocol import Protocol, TooLittle, parse_split
-from recgrid.data.queries import Queries
-from recgrid.data.split import Split
+from recgrid.data.protocol import Protocol, parse_split
 from recgrid.errors import RecgridError
+from recgrid.exchange.sources import read_model
 from recgrid.experiment.blend import blend_rows
-from recgrid.experiment.row import Row
+from recgrid.experiment.row import PredictionRow, Row
 from recgrid.options import Options
 from recgrid.read.load import load
-from recgrid.terminal import say
 
 
 @dataclass(frozen=True)
@@ -52,56 +52,28 @@ def make_plan(options: Options) -> Plan:
         parse_split(options.split)  # a slip shows before a large file is read
     rows = _rows(options, metrics)
     _check_machine(options, rows)
-    data = load(options, options.test)
-    for note in data.notes:
-        say(note)
-    plan = _suited_plan(options, rows, metrics, data)
-    for note in plan.data.notes[len(data.notes) :]:
-        say(note)
-    say(f"{data.name}: {plan.data.summary()}")
-    if plan.defaults:
-        say(plan.defaults)
-    return plan
-
-
-def _suited_plan(options: Options, rows: list[Row], metrics: tuple[str, ...], data: Dataset) -> Plan:
-    """Under the split that was asked for, or the first of the defaults that the data is long enough for."""
-    choice = choose_split(data, options.split, options.test is not None)
-    reason, splits = choice.reason, list(choice.splits)
-    while True:
-        split = splits.pop(0)
-        try:
-            plan = _plan_under(split, options, rows, metrics, data)
-        except TooLittle:
-            if not splits:
-                raise
-            reason = f"{choice.reason}, but it is too short for {choice.splits[0]}"
-        else:
-            blends = blend_rows(plan.rows, metrics, plan.profiles) if options.blend else []
-            return replace(plan, rows=plan.rows + blends, defaults=_defaults_line(plan, reason))
-
-
-def _plan_under(split: Split, options: Options, rows: list[Row], metrics: tuple[str, ...], data: Dataset) -> Plan:
-    seen = options.seen or choose_seen(data, split)[0]
-    protocol = Protocol(split, options.seed, options.relevant, seen, options.min_interactions)
-    data = protocol.prepare(data)
-    folds, counts = protocol.folds(data), []
-    for fold in folds:
-        queries = Queries(protocol, fold, (len(data.user_ids), len(data.item_ids)))
-        queries.require_some(lists=any(map(m.needs_lists, metrics)))
-        counts.append(queries.counts())
-    if not split.keeps_order:  # where later events train, a model that goes by the order has nothing to show
+    cut = cut_data(load(options, options.test), options, lists=any(map(m.needs_lists, metrics)))
+    protocol = cut.protocol
+    if not protocol.split.keeps_order:  # where later events train, a model that goes by the order has nothing to show
         rows = [row for row in rows if not (row.by_default and "order" in row.adapter.needs)]
-    return Plan(options, rows, metrics, data, protocol, folds, counts)
+    if cut.data.saved is not None:  # so that the command which fits the winner has the folder's rules
+        options = replace(options, seed=protocol.seed, relevant=protocol.relevant, seen=protocol.seen)
+        options = replace(options, min_interactions=protocol.min_interactions)
+    plan = Plan(options, rows, metrics, cut.data, protocol, cut.folds, cut.counts, cut.defaults)
+    blends = blend_rows(rows, metrics, plan.profiles) if options.blend else []
+    return replace(plan, rows=[*rows, *blends, *_prediction_rows(options, cut, metrics)])
 
 
-def _defaults_line(plan: Plan, split_reason: str) -> str:
-    chosen = {}
-    if split_reason:
-        chosen["--split"] = f"split {plan.protocol.split}, as {split_reason}"
-    if not plan.options.seen and plan.data.events.ratings is None:
-        chosen["--seen"] = f"{plan.protocol.seen} seen items, as {choose_seen(plan.data, plan.protocol.split)[1]}"
-    return f"Defaults: {'; '.join(chosen.values())}. Change with {' or '.join(chosen)}." if chosen else ""
+def _prediction_rows(options: Options, cut: Cut, metrics: tuple[str, ...]) -> list[Row]:
+    rows: list[Row] = []
+    for source in options.predictions:
+        adapter, files = read_model(source, cut, options)
+        row = PredictionRow(adapter, None, name=source.name, files=files)
+        if not any(map(row.can_measure, metrics)):
+            holds, wanted = ("predicted ratings", "rmse") if adapter.predicts_ratings else ("lists", "ndcg")
+            raise RecgridError(f"--predictions {source} holds {holds}, which no metric measures; add --metric {wanted}")
+        rows.append(row)
+    return rows
 
 
 def _rows(options: Options, metrics: tuple[str, ...]) -> list[Row]:
@@ -115,6 +87,10 @@ def _rows(options: Options, metrics: tuple[str, ...]) -> list[Row]:
                 rows[row.folder] = row
             if first.adapter is not adapter and row.origin is None:
                 raise RecgridError(f"two adapters have the label {row.label}; give them different names or parameters")
+    adapters = (kind.name for kind in catalogue.origins)
+    taken = {*adapters, *(row.label for row in rows.values()), ListBlend.name, RatingBlend.name}
+    for name in taken.intersection(source.name for source in options.predictions):
+        raise RecgridError(f"recgrid has a model named {name}; give --predictions another name, such as their-{name}")
     if len(rows) > grammar.MAX_ROWS:
         raise RecgridError(f"that is {len(rows):,} models and the limit is {grammar.MAX_ROWS:,}; use --tune to search")
     return list(rows.values())

@@ -1,11 +1,12 @@
 """A row of the grid: one adapter with its parameters, tuned or not. Users know it as a model."""
 
+import pickle
 import re
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from recgrid.catalogue.blend_recipe import BlendRecipe
 from recgrid.catalogue.folder import BUILT_IN, Origin, digest
@@ -14,6 +15,7 @@ from recgrid.cell import metrics as m
 from recgrid.contract import grammar
 from recgrid.contract.adapter import Adapter
 from recgrid.contract.grammar import Search
+from recgrid.exchange.adapter import Predicted
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Row:
     trials: int = 0
     aim: str = ""
     """The metric that tuning aims at."""
+    is_timed: ClassVar[bool] = True
 
     @cached_property
     def recipe(self) -> Recipe | BlendRecipe:
@@ -80,3 +83,45 @@ class Row:
 
     def can_measure(self, metric: str) -> bool:
         return self.adapter.predicts_ratings or not m.needs_ratings(metric)
+
+
+@dataclass(frozen=True)
+class PredictionRow(Row):
+    """The row of one `--predictions`."""
+
+    adapter: Predicted
+    name: str = ""
+    files: dict[str, str] = field(default_factory=dict)
+    """The digest of each file that it was read from, by path."""
+    is_timed: ClassVar[bool] = False
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        return _PredictionRecipe(self.adapter.name, {}, {}, None, pickle.dumps(self.adapter), {}, self.files)
+
+    @cached_property
+    def source(self) -> object:
+        scores = self.adapter.scores.values()
+        content = [digest(part.tobytes()) for own in scores for part in (own.indptr, own.indices, own.data)]
+        return [content, self.adapter.are_ratings, self.adapter.note]
+
+    @cached_property
+    def parameters(self) -> dict[str, Any]:
+        return {"name": self.name}
+
+    @cached_property
+    def label(self) -> str:
+        return self.name
+
+    def can_measure(self, metric: str) -> bool:
+        """Predicted ratings are of the held-out pairs, so a list made from them would hold nothing but hits."""
+        return self.adapter.predicts_ratings == m.needs_ratings(metric)
+
+
+@dataclass(frozen=True)
+class _PredictionRecipe(Recipe):
+    files: dict[str, str]
+
+    @cached_property
+    def input_digests(self) -> dict[str, str]:
+        return self.files

@@ -11,7 +11,7 @@ from recgrid.contract.arrays import Array, frozen
 from recgrid.contract.features import Features
 from recgrid.data.dataset import Dataset
 from recgrid.errors import RecgridError
-from recgrid.options import DataOptions
+from recgrid.options import DataOptions, arguments
 from recgrid.read import files
 from recgrid.read.bundles import read_bundled, read_features
 from recgrid.read.columns import parse_roles
@@ -20,6 +20,7 @@ from recgrid.read.ids import positions
 from recgrid.read.reading import Reading, read_events
 from recgrid.read.roles import assign_roles
 from recgrid.read.side import read_side
+from recgrid.read.split_folder import is_split_folder, read_split_folder
 from recgrid.read.table import Hints, Table
 
 
@@ -35,7 +36,8 @@ class SideFile:
 
 def load(options: DataOptions, test: Any = None, new_stock: bool = False) -> Dataset:
     """With `new_stock`, items that only a features file names join the catalogue."""
-    feed = locate(options.dataset, options)
+    is_split = is_split_folder(options.dataset)
+    feed = _split_feed(options, test) if is_split else locate(options.dataset, options)
     users = _side_file("user", options.users, options.user_columns, feed.users, options)
     items = _side_file("item", options.items, options.item_columns, feed.items, options)
     described = items.table.names if items.table is not None else None
@@ -46,10 +48,23 @@ def load(options: DataOptions, test: Any = None, new_stock: bool = False) -> Dat
     if held_out is not None:
         held_out = replace(held_out, ordered=data.events.order is not None)
         data = _with_test(data, _read(held_out, options, described or [], is_test=True).data)
-    data = _without_equal_ratings(data)
+    if not is_split:
+        data = _without_equal_ratings(data)
     data = _with_side(replace(reading, data=data), users, options)
     data = _with_side(replace(reading, data=data), items, options, new_stock and options.items is not None)
     return data.noting(feed.credit) if feed.credit else data
+
+
+def _split_feed(options: DataOptions, test: Any) -> Feed:
+    folder = Path(options.dataset).expanduser()
+    given = ["--test"] if test is not None else arguments(options, ["columns", "where", "layout", "ordered", "header"])
+    if given:
+        raise RecgridError(
+            f"{folder} holds finished folds, which {given[0]} cannot change; "
+            "leave it out, or run `recgrid split` on the original data with it"
+        )
+    data = read_split_folder(folder)
+    return Feed(data.name, data, {}, None, False)
 
 
 def _read(feed: Feed, options: DataOptions, described: list[str], is_test: bool) -> Reading:

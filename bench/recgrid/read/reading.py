@@ -67,7 +67,7 @@ def _with_ids(table: Table, roles: Mapping[str, int]) -> tuple[Table, Ids, Ids]:
     for ids in (users, items):
         if "" in ids.texts:
             keep &= (ids.texts != "")[ids.codes]
-    if blank := int((~keep).sum()) - _empty_rows(table, ~keep):
+    if blank := int((~keep).sum() - values.empty_rows(table, ~keep).sum()):
         notes.append(f"dropped {blank:,} rows with no user or no item")
     if table.names and table.names[roles["user"]] in users.texts:
         headers = keep & (users.texts == table.names[roles["user"]])[users.codes]
@@ -80,13 +80,6 @@ def _with_ids(table: Table, roles: Mapping[str, int]) -> tuple[Table, Ids, Ids]:
     rows = slice(None) if keep.all() else keep
     users, items = together(*(partial(canonical, ids.codes[rows], ids.texts) for ids in (users, items)))
     return replace(table.keeping(keep), notes=(*table.notes, *notes)), users, items
-
-
-def _empty_rows(table: Table, among: Array) -> int:
-    """How many of these rows are empty throughout; such rows are not data, so nobody is told of them."""
-    if not among.any():
-        return 0
-    return int(np.all([values.strings(column.filter(among)) == "" for column in table.columns], axis=0).sum())
 
 
 def _times(table: Table, roles: Roles) -> tuple[Array | None, str]:

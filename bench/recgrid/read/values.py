@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recgrid.contract.arrays import Array
-from recgrid.read.table import text_column
+from recgrid.read.table import Table, text_column
 
 MISSING = {"", "-", "?", "na", "n/a", "nan", "null", "none", "tbd", "unknown", "#n/a"}
 
@@ -71,6 +71,21 @@ def as_text(value: Any) -> str:
             return "|".join(filter(None, map(as_text, value)))
         case _:
             return str(value).encode(errors="replace").decode()
+
+
+def empty_rows(table: Table, among: Array) -> Array:
+    """Which of the rows that a mask chooses are empty throughout. They are not data, so nobody is told of them."""
+    empty = np.zeros(len(table), bool)
+    if among.any():
+        empty[among] = np.all([strings(column.filter(among)) == "" for column in table.columns], axis=0)
+    return empty
+
+
+def without_empty_rows(table: Table) -> Table:
+    if not len(table):
+        return table
+    codes, texts = distinct(table.columns[0])
+    return table.keeping(~empty_rows(table, (np.array(texts, object) == "")[codes]))
 
 
 def first_row(codes: Array, code: int) -> int:

@@ -1,0 +1,1 @@
+"""Other frameworks: folds go out to them, and their predictions come back."""
