@@ -114,9 +114,10 @@ def _by_epoch(axes: Axes, summary: Summary, metric: str) -> None:
 
 
 def _by_time(axes: Axes, summary: Summary, metric: str) -> None:
-    points = {line: (max(line.seconds, 1e-4), line.mean[metric]) for line in summary.ranked(metric)}
+    points = {line: (max(line.seconds, 1e-4), line.mean[metric]) for line in summary.ranked(metric) if line.is_timed}
     for line, style in _styled(summary, metric):
-        axes.plot(*points[line], linestyle="none", **style)
+        if line.is_timed:
+            axes.plot(*points[line], linestyle="none", **style)
     current = sorted(point for line, point in points.items() if line.status == "ok")
     frontier = [p for place, p in enumerate(current) if all(sign(metric) * (p[1] - q[1]) > 0 for q in current[:place])]
     if len(frontier) > 1:

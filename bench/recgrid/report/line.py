@@ -83,6 +83,11 @@ class Line:
         return self.mean["fit_s"] + self.mean["score_s"]
 
     @property
+    def is_timed(self) -> bool:
+        """Predictions that were made elsewhere are not."""
+        return not math.isnan(self.seconds)
+
+    @property
     def blind(self) -> bool:
         return bool(self.mean) and all(result.blind for result in self.cells.values())
 

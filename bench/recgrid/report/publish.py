@@ -54,7 +54,8 @@ class Report:
             charts.append(Chart("rows", metric, f"{metric} by model, with 95% intervals"))
             if len(summary.run["folds"]) > 1:
                 charts.append(Chart("folds", metric, f"{metric} by fold"))
-            charts.append(Chart("time", metric, f"{metric} against time"))
+            if any(line.is_timed for line in summary.ranked(metric)):
+                charts.append(Chart("time", metric, f"{metric} against time"))
             if any(f"coverage@{length(metric)}" in line.mean for line in summary.ranked(metric)):
                 charts.append(Chart("coverage", metric, f"{metric} against coverage"))
         for metric in dict.fromkeys(curve.metric for line in summary.lines for curve in line.curves):
