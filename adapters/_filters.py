@@ -1,5 +1,7 @@
 """The base of models that filter a history through the graph of users and items."""
 
+from functools import cached_property
+
 import numpy as np
 
 from recgrid import Adapter, Array, Histories, Profile, Train, kernels
@@ -19,12 +21,16 @@ class GraphFilter(Adapter):
         """Each part divides the history by a power of the items' degrees, and multiplies its result by the same."""
         matrix, popularity = normalised(train.matrix), degrees(train.matrix, 1)
         scale, projection_scale = (popularity**power for power in powers)
-        self.filters = kernels.Chebyshev(scaled(matrix, columns=1 / scale).T, scaled(matrix, columns=scale))
+        self.left, self.right = scaled(matrix, columns=1 / scale), scaled(matrix, columns=scale)
         self.coefficients = coefficients
         rank = self.rank or usual_rank(*train.matrix.shape)
         vectors = leading_vectors(matrix, rank, train.seed, train.threads)
         self.into = np.ascontiguousarray((vectors / projection_scale).T)
         self.out_of = weight * vectors * projection_scale
+
+    @cached_property
+    def filters(self) -> "kernels.Chebyshev":
+        return kernels.Chebyshev(self.left.T, self.right)
 
     def score_histories(self, histories: Histories) -> Array:
         projected = kernels.sum_rows(histories.matrix, self.into) @ self.out_of

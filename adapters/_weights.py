@@ -1,12 +1,12 @@
 """The base of models that score by weights between items."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
-from recgrid import Adapter, Array, Block, Histories, columns_of, kernels
+from recgrid import Adapter, Array, Block, Histories, kernels
 
 
 class ItemWeights(Adapter):
@@ -18,7 +18,10 @@ class ItemWeights(Adapter):
     def use(self, likes: csr_array, weights: Block) -> None:
         """The weights are items x items, dense or sparse."""
         self.likes, self.weights = likes, weights
-        self.scores = self._scorer(likes)
+
+    @cached_property
+    def scores(self) -> Callable[[Array | None], Block]:
+        return self._scorer(self.likes)
 
     def score(self, users: Array) -> Block:
         return self.scores(users)
@@ -26,11 +29,8 @@ class ItemWeights(Adapter):
     def score_histories(self, histories: Histories) -> Block:
         return self._scorer(histories.matrix)(None)
 
-    def explain(self, user: int, items: Array) -> Array:
-        own = columns_of(self.likes, user)
-        if isinstance(self.weights, np.ndarray):
-            return np.transpose(self.weights[np.ix_(own, items)])
-        return np.transpose(self.weights[own][:, items].toarray())
+    def links(self, likes: Array, items: Array) -> Array:
+        return np.asarray(self.weights[likes, items])
 
     def _scorer(self, likes: csr_array) -> Callable[[Array | None], Block]:
         """It takes the rows of `likes` to score."""

@@ -17,6 +17,7 @@ class BayesFm(Factors):
     name = "bayes-fm"
     default_rows = ()
     libraries = {"myfm": "myfm setuptools<81"}
+    unsaved = ("model", "users", "items")
     predicts_ratings = True
     factors: Annotated[Count, Search(4, 64, log=True)] = 12
     iterations: Annotated[Count, Search(50, 500, log=True)] = 200

@@ -16,6 +16,7 @@ class Cbrs(Factors):
     name = "cbrs"
     extra_rows = ("loss=softmax",)
     libraries = {"torch": "torch"}
+    unsaved = ("towers",)
     scores_new_items = True
     loss: Literal["mse", "softmax"] = "mse"
     """Fit the ratings, or learn to rank the likes."""

@@ -1,5 +1,6 @@
 """Cosine neighbourhoods on likes."""
 
+from functools import cached_property
 from typing import Annotated, Literal
 
 from recgrid import Adapter, Array, Block, Count, Histories, Profile, Search, Train, kernels
@@ -20,9 +21,16 @@ class UserCF(Adapter):
     k: Annotated[Count, Search(5, 1000, log=True)] = 20
 
     def fit(self, train: Train) -> None:
-        self.likes = train.matrix
-        self.nearest = kernels.Nearest(self.likes, self.likes.T.tocsr(), self.k, train.seed)
-        self.scores = kernels.Product(self.nearest(self.likes, train.histories.users, train.threads), self.likes)
+        self.likes, self.seed = train.matrix, train.seed
+        self.neighbours = self.nearest(self.likes, train.histories.users, train.threads)
+
+    @cached_property
+    def nearest(self) -> "kernels.Nearest":
+        return kernels.Nearest(self.likes, self.likes.T.tocsr(), self.k, self.seed)
+
+    @cached_property
+    def scores(self) -> "kernels.Product":
+        return kernels.Product(self.neighbours, self.likes)
 
     def score(self, users: Array) -> Block:
         return self.scores(users)

@@ -1,6 +1,7 @@
 """implicit fits; scores are computed in blocks from its similarities or factors."""
 
 import warnings
+from functools import cached_property
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -34,6 +35,7 @@ class ImplicitKnn(ItemWeights):
     """implicit's item-kNN: each of your items votes for its k nearest."""
 
     name = "implicit-knn"
+    unsaved = ("model",)
     libraries = LIBRARIES
     weighting: Annotated[Literal["cosine", "tfidf", "bm25"], Search()] = "cosine"
     k: Annotated[Count, Search(5, 2000, log=True)] = 20
@@ -64,6 +66,7 @@ def _others(similarity: csr_array, k: int) -> csr_array:
 
 
 class _Factorised(KnownFactors):
+    unsaved = ("model",)
     libraries = LIBRARIES
     factors: Annotated[Count, Search(8, 256, log=True)] = 64
 
@@ -85,13 +88,26 @@ class ImplicitAls(_Factorised):
     iterations: Annotated[Count, Search(5, 30)] = 15
 
     def fit(self, train: Train) -> None:
-        from implicit.als import AlternatingLeastSquares
         from threadpoolctl import threadpool_limits
 
-        settings = {"iterations": self.iterations, "num_threads": train.threads, "random_state": train.seed}
         with threadpool_limits(1, "blas"):
-            model = AlternatingLeastSquares(self.factors, self.reg, self.alpha, use_gpu=False, **settings)
-            self.fit_model(model, _confidence(train))
+            self.fit_model(self._new_model(train.threads, train.seed), _confidence(train))
+
+    def _new_model(self, threads: int, seed: int) -> Any:
+        from implicit.als import AlternatingLeastSquares
+
+        settings = {"iterations": self.iterations, "num_threads": threads, "random_state": seed}
+        return AlternatingLeastSquares(self.factors, self.reg, self.alpha, use_gpu=False, **settings)
+
+    @cached_property
+    def model(self) -> Any:
+        """For a saved model, which has only the vectors. `fit` puts the fitted one here."""
+        from threadpoolctl import threadpool_limits
+
+        with threadpool_limits(1, "blas"):
+            model = self._new_model(1, 0)
+        model.item_factors = self.item_vectors
+        return model
 
     def score_histories(self, histories: Histories) -> Array:
         """implicit solves for each person's vector, with the items' held fixed."""

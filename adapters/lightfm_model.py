@@ -15,6 +15,7 @@ class LightFm(Factors):
 
     name = "lightfm"
     libraries = {"lightfm": "lightfm-next>=1.19.0"}
+    unsaved = ("model", "users", "items")
     scores_new_items = True
     factors: Annotated[Count, Search(8, 256, log=True)] = 32
     epochs: Annotated[Count, Search(5, 80, log=True)] = 20

@@ -4,8 +4,9 @@ from typing import Annotated
 
 import numpy as np
 
-from recgrid import Adapter, Block, Count, Histories, Limit, Profile, Search, Train, kernels, row_of_entries
+from recgrid import Adapter, Block, Count, Histories, Limit, Profile, Search, Train, kernels
 
+from ._graph import scaled
 from ._recency import like_sequence, recent
 from ._steps import followers
 
@@ -27,9 +28,8 @@ class Rules(Adapter):
     def fit(self, train: Train) -> None:
         items, following, _ = like_sequence(train.histories)
         gaps = np.arange(1, min(self.steps, following.max(initial=0)) + 1)
-        self.weights = followers(train.histories, 1 / gaps)
-        divisors = np.bincount(items).astype(np.float32) ** self.damping
-        self.weights.data /= divisors[row_of_entries(self.weights)]
+        likes = np.bincount(items, minlength=len(train.item_ids)).clip(1).astype(np.float32)
+        self.weights = scaled(followers(train.histories, 1 / gaps), likes**-self.damping)
 
     def score_histories(self, histories: Histories) -> Block:
         return kernels.Product(recent(histories, self.decay), self.weights)()

@@ -1,24 +1,13 @@
 """Session neighbours: V-SKNN (Ludewig and Jannach, 2018)."""
 
+from functools import cached_property
 from typing import Annotated
 
 import numpy as np
 
-from recgrid import (
-    Adapter,
-    Array,
-    Block,
-    Count,
-    Histories,
-    Limit,
-    Profile,
-    Search,
-    Train,
-    kernels,
-    row_of_entries,
-    with_data,
-)
+from recgrid import Adapter, Array, Block, Count, Histories, Limit, Profile, Search, Train, kernels
 
+from ._graph import degrees, scaled
 from ._recency import recent
 
 
@@ -40,11 +29,12 @@ class Sknn(Adapter):
 
     def fit(self, train: Train) -> None:
         order = _latest_first(train.histories)
-        self.places, likes = np.argsort(order), train.matrix[order]
-        lengths, holders = np.diff(likes.indptr), likes.sum(axis=0)
-        unit_rows = with_data(likes, lengths[row_of_entries(likes)] ** -0.5)
-        self.nearest = kernels.Sessions(unit_rows, self.k, self.sample)
-        self.votes = with_data(likes, holders[likes.indices] ** -self.damping)
+        self.places, self.likes = np.argsort(order), train.matrix[order]
+        self.votes = scaled(self.likes, columns=degrees(self.likes, 1) ** -self.damping)
+
+    @cached_property
+    def nearest(self) -> "kernels.Sessions":
+        return kernels.Sessions(scaled(self.likes, degrees(self.likes, 0) ** -0.5), self.k, self.sample)
 
     def score_histories(self, histories: Histories) -> Block:
         selves = np.where(histories.users < 0, -1, self.places[histories.users])

@@ -1,5 +1,6 @@
 """SLIST (Choi et al., 2021), solved by a polynomial, so that it needs no items x items matrix."""
 
+from functools import cached_property
 from typing import Annotated
 
 import numpy as np
@@ -37,15 +38,25 @@ class Slist(Adapter):
         step_counts = weighted(histories, likes_back(histories) > 0).sum(axis=0)
         shrink = 1 / (self.reg + (1 - self.alpha) * step_counts)
         gaps = np.arange(1 - int(self.reach * np.log(PRECISION)))
-        self.steps = kernels.Times(scaled(followers(histories, np.exp(-gaps / self.reach)), (1 - self.alpha) * shrink))
-        sets = scaled(likes, self.alpha / lengths, shrink)
-        self.sets = kernels.Chebyshev(sets.T, likes)
-        self.inverse = kernels.Chebyshev(scaled(sets, 1 / lengths).T, likes)
+        self.follows = scaled(followers(histories, np.exp(-gaps / self.reach)), (1 - self.alpha) * shrink)
+        self.likes, self.weighed = likes, scaled(likes, self.alpha / lengths, shrink)
         # No eigenvalue of D^-1 H'H exceeds its largest row sum, and 1 / (1 + t) is smooth from 0 to there.
-        self.bound = max(float(sets.sum(axis=0).max()), PRECISION)
+        self.bound = max(float(self.weighed.sum(axis=0).max()), PRECISION)
         points = chebpts1(MOST_TERMS)
         terms = chebfit(points, 1 / (1 + self.bound * (1 - points) / 2), MOST_TERMS - 1)
         self.coefficients = chebtrim(terms, PRECISION * terms[0])
+
+    @cached_property
+    def steps(self) -> "kernels.Times":
+        return kernels.Times(self.follows)
+
+    @cached_property
+    def sets(self) -> "kernels.Chebyshev":
+        return kernels.Chebyshev(self.weighed.T, self.likes)
+
+    @cached_property
+    def inverse(self) -> "kernels.Chebyshev":
+        return kernels.Chebyshev(scaled(self.weighed, 1 / degrees(self.likes, 0)).T, self.likes)
 
     def score_histories(self, histories: Histories) -> Array:
         solved = self.inverse(recent(histories, np.exp(-1 / self.fade)), self.coefficients, self.bound)

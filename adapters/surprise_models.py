@@ -88,6 +88,7 @@ class SurpriseKnn(RatingKnn):
 
 
 class _Model(Factors):
+    unsaved = ("fitted",)
     libraries = LIBRARIES
     predicts_ratings = True
 

@@ -83,7 +83,7 @@ def test_explore_is_seeded_and_zero_is_the_plain_list():
 
 
 def test_exports_stream_every_user_and_spare_other_files(cli, monkeypatch):
-    monkeypatch.setattr("recgrid.model.recommender.BATCH_ENTRIES", 70)
+    monkeypatch.setattr("recgrid.model.lists.BATCH_ENTRIES", 70)
     words = ("recommend", "--dataset", SMALL, "--adapter", "popularity", "--all-users", "--out")
     assert [cli(*words, name).code for name in ("a.csv", "a.parquet", "a.csv", "a.parquet", "a.txt")] == [0, 0, 0, 0, 2]
     table = pd.read_parquet("a.parquet")

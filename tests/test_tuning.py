@@ -1,3 +1,4 @@
+import re
 import shlex
 from pathlib import Path
 from typing import Annotated
@@ -31,7 +32,7 @@ def test_held_out_data_changes_no_tuned_value():
 def test_a_tuned_row_stands_beside_the_untuned_and_ends_with_a_command_that_works(cli):
     row = (*QUICK, "--debug", "--adapter", "itemcf:neighbours=target", "--adapter", "random")
     assert "Untuned: itemcf." in cli(*row).out
-    command = shlex.split(cli(*row, "--tune", 5).out.splitlines()[-1])
+    command = shlex.split(re.search("recgrid fit .*", cli(*row, "--tune", 5).out)[0])
     assert set(summary().index) == {"itemcf", "itemcf:neighbours=target (tuned 5, ndcg@10)", "random"}
     table = trials()
     assert len(table) == 10 and set(table.query("trial == 1")["parameters"]) == {"itemcf:k=20"}
@@ -39,7 +40,7 @@ def test_a_tuned_row_stands_beside_the_untuned_and_ends_with_a_command_that_work
     assert command[command.index("--adapter") + 1].removesuffix(":neighbours=target") in set(
         table.query("chosen")["parameters"]
     )
-    assert summary()["tune_s"].count() == 1 and cli(*command[1:]).code == 0 and Path("lists.csv").exists()
+    assert summary()["tune_s"].count() == 1 and cli(*command[1:]).code == 0 and Path("demo.recgrid").exists()
 
 
 def test_the_aim_follows_the_kind_of_model_unless_given(cli):
@@ -71,7 +72,7 @@ def test_the_first_metric_asked_for_is_the_aim(cli):
 def test_the_closing_command_is_for_the_winner_even_if_it_is_untuned(cli):
     loser = plugin("loser", extra="k: Annotated[int, Search(1, 9)] = 1")
     outcome = cli("--dataset", "demo", *QUICK[2:], "--debug", *loser, "--adapter", "popularity", "--tune", 2)
-    assert "--adapter popularity --all-users" in outcome.out.splitlines()[-1]
+    assert "--adapter popularity --out demo.recgrid" in outcome.out
 
 
 class Wide(recgrid.Adapter):

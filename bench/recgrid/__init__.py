@@ -11,26 +11,30 @@ from recgrid.errors import RecgridError, Skip
 from recgrid.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from recgrid.api import recommend, run
+    from recgrid.api import run, split
     from recgrid.contract.adapter import Adapter
     from recgrid.contract.arrays import Array, Block, columns_of, occupied, padded_rows, row_of_entries, with_data
     from recgrid.contract.features import Features, words
     from recgrid.contract.histories import Histories
     from recgrid.contract.train import Profile, Train
+    from recgrid.model.api import fit, load, recommend
+    from recgrid.model.model import Model
 
 __all__ = [
-    "Adapter", "Array", "Block", "Count", "Features", "Histories", "Limit", "NonNegative", "Positive", "Profile",
-    "RecgridError", "Search", "Skip", "Train", "__version__", "columns_of", "occupied", "padded_rows", "recommend",
-    "row_of_entries", "run", "with_data", "words",
+    "Adapter", "Array", "Block", "Count", "Features", "Histories", "Limit", "Model", "NonNegative", "Positive",
+    "Profile", "RecgridError", "Search", "Skip", "Train", "__version__", "columns_of", "fit", "load", "occupied",
+    "padded_rows", "recommend", "row_of_entries", "run", "split", "with_data", "words",
 ]  # fmt: skip
 
 _HOMES = {
-    "api": ("recommend", "run"),
+    "api": ("run", "split"),
     "contract.adapter": ("Adapter",),
     "contract.arrays": ("Array", "Block", "columns_of", "occupied", "padded_rows", "row_of_entries", "with_data"),
     "contract.features": ("Features", "words"),
     "contract.histories": ("Histories",),
     "contract.train": ("Profile", "Train"),
+    "model.api": ("fit", "load", "recommend"),
+    "model.model": ("Model",),
 }
 
 

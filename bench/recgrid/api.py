@@ -1,18 +1,18 @@
-"""The Python API, which the command line also calls."""
+"""Running a grid from Python, as the command line also does."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from recgrid.catalogue.staleness import Staleness
-from recgrid.errors import RecgridError, unknown
+from recgrid.errors import RecgridError
+from recgrid.exchange.command import SplitOptions
 from recgrid.experiment.grid import fill
 from recgrid.experiment.plan import make_plan
 from recgrid.experiment.record import Record
-from recgrid.model.options import RecommendOptions
-from recgrid.options import DataOptions, Options
+from recgrid.options import Options, build
 from recgrid.report import records
 from recgrid.report.publish import Report
 from recgrid.report.summary import summarise
@@ -21,8 +21,6 @@ from recgrid.terminal import say
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-
-T = TypeVar("T", bound=DataOptions)
 
 
 @dataclass(frozen=True, repr=False)
@@ -58,18 +56,11 @@ def run(dataset: Any, adapters: Any = ("default",), **options: Any) -> Results:
     return run_grid(build(Options, {"dataset": dataset, "adapters": adapters} | options))
 
 
-def recommend(dataset: Any, adapter: Any, **options: Any) -> "DataFrame":
-    """Fit on all the data, and return lists for `user=`, `like=` or `all_users=True`. With `out=`, write them too."""
-    import pyarrow as pa
+def split(dataset: Any, out: Any, **options: Any) -> Path:
+    """Write the folds of a run as CSV files in the folder `out`, for other frameworks."""
+    from recgrid.exchange.folds import write_split
 
-    from recgrid.model.export import export
-    from recgrid.model.recommender import recommendations
-
-    chosen = build(RecommendOptions, {"dataset": dataset, "adapter": adapter} | options)
-    batches = list(recommendations(chosen))
-    if chosen.out:
-        export(batches, Path(chosen.out))
-    return pa.concat_tables(batches).to_pandas()
+    return write_split(build(SplitOptions, {"dataset": dataset, "out": out} | options))
 
 
 def run_grid(options: Options, show: Callable[[Report], object] = lambda _: None) -> Results:
@@ -92,15 +83,6 @@ def run_grid(options: Options, show: Callable[[Report], object] = lambda _: None
         report.publish(store, options.charts)
     say(f"Results are in {store.path}")
     return Results(store.path, report, failed)
-
-
-def build(kind: type[T], given: dict[str, Any]) -> T:
-    """Options from keywords, under their own names or their flags'."""
-    names = [each.name for each in fields(kind)]
-    own = {f"{key}s" if key not in names and f"{key}s" in names else key: value for key, value in given.items()}
-    for key in own.keys() - set(names):
-        raise unknown("option", key, names)
-    return kind(**own)
 
 
 def _frame(table: records.Records) -> "DataFrame":

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias, TypeVar
 
 from cyclopts import Group
 from cyclopts import Parameter as Flag
@@ -69,12 +69,12 @@ class DataOptions:
     def __post_init__(self) -> None:
         for each in fields(self):
             value = getattr(self, each.name)
-            if isinstance(each.default, tuple):  # from Python, one value may stand for a list of one
-                value = _several(value)
+            if isinstance(each.default, tuple):
+                value = several(value)
                 object.__setattr__(self, each.name, value)
             if each.name in LEAST and value is not None:
                 for number in value if isinstance(value, tuple) else [value]:
-                    _check_range(each.name, number)
+                    check_range(each.name, number)
         checked_device(self.device)
         for name, choices in (("layout", ("lists", "matrix")), ("header", ("yes", "no"))):
             if getattr(self, name) not in (None, *choices):
@@ -156,6 +156,18 @@ class Options(CutOptions):
                 raise RecgridError(advice)
 
 
+T = TypeVar("T", bound=DataOptions)
+
+
+def build(kind: type[T], given: dict[str, Any]) -> T:
+    """Options from keywords, under their own names or their flags'."""
+    names = [each.name for each in fields(kind)]
+    own = {f"{key}s" if key not in names and f"{key}s" in names else key: value for key, value in given.items()}
+    for key in own.keys() - set(names):
+        raise unknown("option", key, names)
+    return kind(**own)
+
+
 def checked_device(device: str) -> str:
     if not re.fullmatch(r"cpu|cuda(:[0-9]+)?", str(device)):
         raise unknown("device", str(device), ("cpu", "cuda"))
@@ -167,7 +179,7 @@ def _prediction_sources(given: Any) -> tuple[PredictionSource, ...]:
     if isinstance(given, Mapping):
         given = [PredictionSource(str(name), table) for name, table in given.items()]
     sources: dict[str, PredictionSource] = {}
-    for source in [given] if hasattr(given, "shape") else _several(given):
+    for source in [given] if hasattr(given, "shape") else several(given):
         if isinstance(source, str):
             name, _, file = source.partition("=")
             source = PredictionSource(name.strip(), file) if file else source
@@ -181,7 +193,8 @@ def _prediction_sources(given: Any) -> tuple[PredictionSource, ...]:
     return tuple(sources.values())
 
 
-def _several(value: Any) -> tuple[Any, ...]:
+def several(value: Any) -> tuple[Any, ...]:
+    """From Python, one value may stand for a list of one."""
     if value is None:
         return ()
     if hasattr(value, "tolist"):  # NumPy's and pandas's
@@ -189,7 +202,7 @@ def _several(value: Any) -> tuple[Any, ...]:
     return tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
 
 
-def _check_range(name: str, value: Any) -> None:
+def check_range(name: str, value: Any) -> None:
     low, high = LEAST[name], MOST.get(name, 2**31)
     whole = hasattr(value, "__index__") or (name == "explore" and isinstance(value, float))
     if not whole or not low <= value <= high:

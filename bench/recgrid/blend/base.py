@@ -49,16 +49,16 @@ class Blend(Ensemble):
         raise NotImplementedError
 
     def learn(self, train: Train, inner: Train, queries: Queries) -> None:
-        study, answers, epochs, faults = self.study(inner, queries), {}, {}, {}
+        study, answers, faults, self.epochs = self.study(inner, queries), {}, {}, {}
         ready: dict[str, Adapter] = {}  # those whose one fit was on all of training
         for label, member in self.members.items():
             twin = copy.deepcopy(member)
             try:
-                answers[label], epochs[label] = _audition(twin, inner, queries, study)
+                answers[label], self.epochs[label] = _audition(twin, inner, queries, study)
             except Exception as error:  # one member's trouble costs the blend only that member
                 faults[label] = describe(error)
                 continue
-            if queries.protocol.split.validates_on_context and epochs[label] is None:
+            if queries.protocol.split.validates_on_context and self.epochs[label] is None:
                 ready[label] = twin
         if not answers:
             raise Skip("no member could be fitted: " + "; ".join(f"{label}: {why}" for label, why in faults.items()))
@@ -69,7 +69,7 @@ class Blend(Ensemble):
         for label, member in self.members.items():
             if label not in ready:
                 with prepared(member, train):
-                    fit_for(member, train, epochs[label])
+                    fit_for(member, train, self.epochs[label])
         self.take_in(train, queries.protocol)
 
 

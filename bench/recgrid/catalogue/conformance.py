@@ -64,6 +64,8 @@ class Suite:
             yield "predict equals score", self.predict
         if provides(adapter, "explain"):
             yield "explain sums to score", self.explain
+        if provides(adapter, "links"):
+            yield "links sum to score", self.links
         if provides(adapter, "score_histories"):
             yield "score_histories serves any history", self.any_history
             if provides(adapter, "score"):
@@ -139,6 +141,12 @@ class Suite:
         wanted = (len(items), len(columns_of(self.train.matrix, 3)))
         _require(terms.shape == wanted, f"explain returned shape {terms.shape}, not {wanted}")
         _require(_close(terms.sum(axis=1), self.scores[3, items]), "the terms do not sum to the score")
+
+    def links(self) -> None:
+        likes, items = columns_of(self.train.matrix, 3), np.flatnonzero(np.isfinite(self.scores[3]))
+        terms = self.fitted.links(np.tile(likes, len(items)), np.repeat(items, len(likes)))
+        sums = np.reshape(terms, (len(items), len(likes))).sum(axis=1)
+        _require(_close(sums, self.scores[3, items]), "the terms do not sum to the score")
 
     def any_history(self) -> None:
         histories = self.data.odd_histories()

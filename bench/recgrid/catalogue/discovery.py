@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
@@ -76,8 +76,8 @@ class Catalogue:
         return same_class and vars(instance).keys() <= {*vars(known()), *grammar.parameters(known)}
 
 
-def discover(folders: Iterable[Path | str] = ()) -> Catalogue:
-    """The built-in adapters, then those of each further folder."""
+def discover(folders: Iterable[Path | str] = (), built_in: Collection[str] | None = None) -> Catalogue:
+    """The built-in adapters, or those of the files that `built_in` names; then those of each further folder."""
     catalogue = Catalogue()
     for path in dict.fromkeys([BUILT_IN, *(Path(folder).expanduser().resolve() for folder in folders)]):
         if not path.is_dir():
@@ -85,7 +85,8 @@ def discover(folders: Iterable[Path | str] = ()) -> Catalogue:
         folder = Folder(path)
         folder.forget()
         for file in folder.sources:
-            if not file.startswith("_"):
+            is_wanted = path != BUILT_IN or built_in is None or file in built_in
+            if is_wanted and not file.startswith("_"):
                 catalogue.add_file(Origin(folder, file))
     return catalogue
 

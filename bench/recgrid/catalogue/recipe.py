@@ -52,12 +52,12 @@ class Recipe:
     """These two stand in for the origin, for a class that is in no plug-in folder."""
 
     @classmethod
-    def of(cls, adapter: Adapter, origin: Origin | None) -> "Recipe":
+    def of(cls, adapter: Adapter, origin: Origin | None, *, for_workers: bool = True) -> "Recipe":
         values, inputs = grammar.given_values(adapter), read_inputs(adapter)
         if origin:
             return cls(adapter.name, values, inputs, origin, b"", {})
         classes = {address(type(adapter)): definition(type(adapter))}
-        return cls(adapter.name, values, inputs, None, _pickled(adapter), classes)
+        return cls(adapter.name, values, inputs, None, _pickled(adapter) if for_workers else b"", classes)
 
     def build(self, values: dict[str, Any], scratch: Path | None = None) -> Adapter:
         """With `values` on top of its own. With `scratch`, its `Path` parameters name copies there."""

@@ -16,6 +16,10 @@ class Ensemble(Adapter):
     members: dict[str, Adapter]
     """By label. After `learn`, only those that it kept, fitted."""
     blending: Blending
+    epochs: dict[str, int | None]
+    """The number that was chosen for each member whose `fit` yields."""
+    unsaved = ("members", "blending", "epochs")
+    """A model file holds these apart."""
 
     def learn(self, train: Train, inner: Train, queries: Queries) -> None:
         """In place of `fit`. `inner` and `queries` are the validation data, cut from `train`."""

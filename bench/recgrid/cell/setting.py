@@ -39,11 +39,14 @@ class Setting:
 
     def validation(self, fold: Fold, run: int = 0) -> tuple[Train, Queries]:
         """Both cut from the fold's training events."""
-        inner = self.protocol.validation(fold)
-        queries = self.queries(inner)
+        queries = self.validation_queries(fold)
+        return self.train(queries.fold, run), queries
+
+    def validation_queries(self, fold: Fold) -> Queries:
+        queries = self.queries(self.protocol.validation(fold))
         if not queries.counted.any():
             raise TooLittle(f"the split {self.protocol.split} leaves no user to validate on; choose another --split")
-        return self.train(inner, run), queries
+        return queries
 
     def profile(self, fold: Fold) -> Profile:
         events, training = fold.events, fold.roles == TRAINING

@@ -19,6 +19,8 @@ class Adapter(Configurable):
     """Its rows in the set `default`, each as `key=value:key=value`; `()` opts out."""
     extra_rows: ClassVar[tuple[str, ...]] = ()
     """Rows that the set `all` adds. An adapter with no row in either has its plain row in `all`."""
+    unsaved: ClassVar[tuple[str, ...]] = ()
+    """Attributes that `fit` sets and scoring does not need, such as an optimiser. A model file leaves them out."""
 
     def fit(self, train: Train) -> Iterator[None] | None:
         """Learn from the training data. Raise `Skip` if it turns out that the model cannot apply.
@@ -41,6 +43,10 @@ class Adapter(Configurable):
 
     def explain(self, user: int, items: Array) -> Array:
         """Optional: len(items) x the user's likes (in `train.matrix` order); each row sums to the score."""
+        raise NotImplementedError
+
+    def links(self, likes: Array, items: Array) -> Array:
+        """Optional, where a score is a sum of one term for each like: the terms of these pairs of items."""
         raise NotImplementedError
 
     @property

@@ -32,9 +32,8 @@ class Last(Split):
     def validates_on_context(self) -> bool:
         return self.context > 0
 
-    def folds_of(self, data: Dataset, random: Random) -> list[Fold]:
+    def check(self, data: Dataset) -> None:
         require_order(self, data)
-        return self.cut(data.events, random)
 
     def cut(self, events: Events, random: Random) -> list[Fold]:
         users, positive, distinct = events.users, events.positive(), ~events.echoes()
@@ -81,13 +80,12 @@ class Time(Split):
     def _by_share(self) -> bool:
         return "test" in grammar.given(self) or not (self.window or self.at)
 
-    def folds_of(self, data: Dataset, random: Random) -> list[Fold]:
+    def check(self, data: Dataset) -> None:
         require_times(self, data)
         if self.window and self._by_share:
             raise RecgridError("the split time takes test= or window=, not both")
         if self._by_share and self.test * self.folds >= 1:
             raise RecgridError(f"{self.folds} periods of test={self.test:g} leave nothing to train on; lower one")
-        return self.cut(data.events, random)
 
     def cut(self, events: Events, random: Random) -> list[Fold]:
         assert events.times is not None
@@ -124,9 +122,8 @@ class Next(Split):
     filters_after_cut = True
     test: Share = 0.1
 
-    def folds_of(self, data: Dataset, random: Random) -> list[Fold]:
+    def check(self, data: Dataset) -> None:
         require_times(self, data)
-        return self.cut(data.events, random)
 
     def cut(self, events: Events, random: Random) -> list[Fold]:
         """Validation under `--test` may have only the file's order to go by."""

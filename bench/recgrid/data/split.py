@@ -43,7 +43,11 @@ class Split(Configurable):
         """Validation takes nothing from the training events."""
         return False
 
+    def check(self, data: Dataset) -> None:
+        """Refuse data that it cannot cut."""
+
     def folds_of(self, data: Dataset, random: Random) -> list[Fold]:
+        self.check(data)
         return self.cut(data.events, random)
 
     def cut(self, events: Events, random: Random) -> list[Fold]:

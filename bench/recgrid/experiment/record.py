@@ -3,7 +3,7 @@
 import hashlib
 import json
 import platform
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +13,7 @@ from recgrid import machine
 from recgrid.catalogue.folder import digest
 from recgrid.contract.features import Features
 from recgrid.data.dataset import Dataset
+from recgrid.data.defaults import choose_seen
 from recgrid.data.fold import HELD
 from recgrid.data.ordered_splits import date
 from recgrid.experiment.plan import Plan
@@ -66,11 +67,18 @@ class Record:
             "versions": {"recgrid": VERSION, "python": platform.python_version()},
             "machine": machine.description(),
             "command": command_line(["recgrid", *arguments(options, repeatable)]),
-            "data_arguments": arguments(options, [each.name for each in fields(DataOptions)]),
+            "data_arguments": self._data_arguments(),
         }
 
     def format_1_fingerprint(self) -> str:
         return migration.format_1_fingerprint(self.plan.folds, self._described)
+
+    def _data_arguments(self) -> list[str]:
+        """For `fit`. Its default for `--seen` knows nothing of the split, so this run's rule is named if it differs."""
+        options, seen = self.plan.options, self.plan.protocol.seen
+        if self.plan.protocol.split.moves_pairs and seen != choose_seen(self.plan.data)[0]:
+            options = replace(options, seen=seen)
+        return arguments(options, [each.name for each in fields(DataOptions)])
 
     def _fingerprint(self) -> str:
         """Of all that cells see: the events, their roles, the ids and the features."""

@@ -18,9 +18,10 @@ class Product:
     """
 
     def __init__(self, left: csr_array, right: csr_array) -> None:
+        _check_shapes(left, right)
         self.left, self.right, self.width = csr(left), csr(right), right.shape[1]
         self.terms = count_terms(self.left, self.right)
-        self.sparse = self.terms.mean() < SPARSE_BELOW * self.width
+        self.sparse = self.terms.sum() < SPARSE_BELOW * self.width * len(self.terms)
 
     def __call__(self, chosen: Array | None = None) -> Block:
         """By default for every row."""
@@ -52,11 +53,18 @@ def strongest(left: csr_array, right: csr_array, k: int, seed: int, threads: int
 
 def sum_rows(matrix: csr_array, weights: Array, chosen: Array | None = None) -> Array:
     """`matrix @ weights`, or the chosen rows of it, for a matrix of ones and dense float32 weights."""
+    _check_shapes(matrix, weights)
     if chosen is None:
         chosen = np.arange(matrix.shape[0])
     block = np.zeros((len(chosen), weights.shape[1]), np.float32)
     _sum_rows(csr(matrix), unsigned(chosen), frozen(weights, np.float32), block)
     return block
+
+
+def _check_shapes(left: csr_array, right: Block) -> None:
+    """The loops check no index."""
+    if left.shape[1] != right.shape[0]:
+        raise ValueError(f"cannot multiply matrices of the shapes {left.shape} and {right.shape}")
 
 
 @kernel

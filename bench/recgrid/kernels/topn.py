@@ -12,6 +12,7 @@ from recgrid.kernels.selection import Scratch, label, salt, scratch, select, sif
 
 Mask: TypeAlias = tuple[Array, Array, Array, Array]
 """The hidden columns' indptr and indices; each row's place in those; the allowed columns."""
+_NOTHING = csr_array((1, 1))
 
 
 def top_n(
@@ -29,7 +30,7 @@ def top_n(
     dtype = np.float32 if block.dtype == np.float32 else np.float64
     count, width = block.shape
     items, scores = np.full((count, n), -1, np.int32), np.full((count, n), -np.inf)
-    seen, places = hidden or (csr_array((1, width)), np.zeros(count))
+    seen, places = hidden or (_NOTHING, np.zeros(count))
     allowed = np.ones(width, bool) if allowed is None else allowed
     mask = (unsigned(seen.indptr), unsigned(seen.indices), unsigned(places), frozen(allowed))
     common = (unsigned(users), mask, seed, scratch(width, n, dtype), items, scores)

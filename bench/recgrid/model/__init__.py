@@ -1,1 +1,1 @@
-"""One model fitted on all the data, and its lists."""
+"""One model fitted on all the data: its lists, its similar items, and its file."""

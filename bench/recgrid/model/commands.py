@@ -2,20 +2,39 @@
 
 from typing import Annotated
 
-from recgrid.model.options import RecommendOptions
+from recgrid.errors import RecgridError
+from recgrid.model.options import FitOptions, RecommendOptions, SimilarOptions
 from recgrid.options import FLAT
 
 
-def recommend(options: Annotated[RecommendOptions, FLAT]) -> int:
-    """Fit one adapter on all the data, and show or export its lists."""
-    from recgrid.model.export import export, show_lists
-    from recgrid.model.recommender import recommendations
+def fit(options: Annotated[FitOptions, FLAT]) -> int:
+    """Fit one model, or a blend, on all the data, and save it."""
+    from recgrid.model.api import fit_and_save
 
-    if options.out:
-        export(recommendations(options), options.out)
-    else:
-        show_lists(recommendations(options))
+    if options.out is None:
+        raise RecgridError("say where to save the model, as in --out shop.recgrid")
+    fit_and_save(options)
     return 0
 
 
-MODEL_COMMANDS = (recommend,)
+def recommend(options: Annotated[RecommendOptions | None, FLAT] = None) -> int:
+    """Show or export lists: from a saved model, or from one that is fitted now."""
+    from recgrid.model.api import recommendations
+    from recgrid.model.export import deliver
+
+    options = options or RecommendOptions()  # with no flags, it says which are needed
+    deliver(recommendations(options), options.out)
+    return 0
+
+
+def similar(options: Annotated[SimilarOptions | None, FLAT] = None) -> int:
+    """Show or export the items that are most like an item."""
+    from recgrid.model.api import similarities
+    from recgrid.model.export import deliver
+
+    options = options or SimilarOptions()
+    deliver(similarities(options), options.out)
+    return 0
+
+
+MODEL_COMMANDS = (fit, recommend, similar)

@@ -7,29 +7,85 @@ from typing import Annotated
 from cyclopts import Parameter as Flag
 
 from recgrid.errors import RecgridError
-from recgrid.options import FILE, LISTS, MODELS, DataOptions, TextOrObject
+from recgrid.options import DATA, FILE, LISTS, MODELS, OUTPUT, PROTOCOL, DataOptions, TextOrObject, arguments
+
+READING = ["columns", "where", "layout", "header", "literal_quotes", "encoding"]
+"""The data options that say how to read `--histories`."""
+SETTLED = ["items", "users", "item_columns", "user_columns", "min_interactions", "relevant", "seed", "ordered"]
+"""Those that a saved model has settled."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class RecommendOptions(DataOptions):
-    adapter: Annotated[TextOrObject, Flag(group=MODELS, metavar="MODEL")]
-    """The model, as name:key=value."""
-    user: Annotated[tuple[str, ...], Flag(group=LISTS, metavar="ID", show_default=False)] = ()
-    """A user of the data. Repeats."""
-    like: Annotated[tuple[str, ...], Flag(group=LISTS, metavar="TITLE|ID", show_default=False)] = ()
-    """An item that a new person likes. Repeats."""
-    all_users: Annotated[bool, Flag(group=LISTS, show_default=False)] = False
-    """Lists for every user."""
+class FitOptions(DataOptions):
+    adapters: Annotated[tuple[TextOrObject, ...], Flag(name="--adapter", group=MODELS, metavar="MODEL")] = ()
+    """The model, as name:key=value. With --blend, it repeats."""
+    blend: Annotated[bool, Flag(group=MODELS, show_default=False)] = False
+    """Fit a blend of the models."""
+    split: Annotated[str | None, Flag(group=PROTOCOL, metavar="SPLIT")] = None
+    """How validation data is cut, for a blend and for choosing epochs. The default suits the data."""
+    out: Annotated[Path | None, FILE, Flag(group=OUTPUT)] = None
+    """The model file to write, such as shop.recgrid."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ServeOptions(DataOptions):
+    dataset: Annotated[TextOrObject | None, Flag(group=DATA, metavar="NAME|PATH")] = None
+    """With --adapter, in place of --model: the data to fit it on."""
+    adapter: Annotated[TextOrObject | None, Flag(group=MODELS, metavar="MODEL")] = None
+    """The model to fit, as name:key=value."""
+    model: Annotated[Path | None, FILE, Flag(group=MODELS)] = None
+    """A file that `recgrid fit` wrote."""
     top: Annotated[int, Flag(group=LISTS)] = 10
     """List length."""
-    explore: Annotated[float, Flag(group=LISTS)] = 0.0
-    """Weight of a seeded random factor, from 0 (the plain list) to 1."""
+    exclude: Annotated[TextOrObject | None, FILE, Flag(group=LISTS)] = None
+    """Leave out the items that this file names, by id or title."""
+    only: Annotated[TextOrObject | None, FILE, Flag(group=LISTS)] = None
+    """List only the items that this file names."""
     out: Annotated[Path | None, FILE, Flag(group=LISTS)] = None
     """Write the lists to this .csv or .parquet file."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if bool(self.user or self.like) == self.all_users:
-            raise RecgridError('say who the lists are for: --user ID and --like "TITLE", or else --all-users')
+        to_fit = [self.dataset is not None, self.adapter is not None]
+        if any(to_fit) if self.model else not all(to_fit):
+            raise RecgridError("give --model FILE, or else --dataset and --adapter")
+        if self.model and (settled := arguments(self, SETTLED)):
+            raise RecgridError(f"{settled[0]} was settled when the model was fitted; give it to `recgrid fit`")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecommendOptions(ServeOptions):
+    user: Annotated[tuple[str, ...], Flag(group=LISTS, metavar="ID", show_default=False)] = ()
+    """A user of the data. An unknown one gets the most popular items. Repeats."""
+    like: Annotated[tuple[str, ...], Flag(group=LISTS, metavar="TITLE|ID", show_default=False)] = ()
+    """An item that a new person likes. Repeats."""
+    histories: Annotated[TextOrObject | None, FILE, Flag(group=LISTS)] = None
+    """A list for each user or basket in this file of events, from those events alone."""
+    all_users: Annotated[bool, Flag(group=LISTS, show_default=False)] = False
+    """Lists for every user."""
+    explore: Annotated[float, Flag(group=LISTS)] = 0.0
+    """Weight of a seeded random factor, from 0 (the plain list) to 1."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if [bool(self.user or self.like), self.histories is not None, self.all_users].count(True) != 1:
+            raise RecgridError(
+                'say who the lists are for: --user ID and --like "TITLE", or else --histories FILE, or else --all-users'
+            )
         if self.explore > 1:
             raise RecgridError("--explore must be at most 1")
+        if self.model and self.histories is None and (reading := arguments(self, READING)):
+            raise RecgridError(f"with --model, {reading[0]} is for reading --histories; leave it out")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SimilarOptions(ServeOptions):
+    item: Annotated[tuple[str, ...], Flag(group=LISTS, metavar="TITLE|ID", show_default=False)] = ()
+    """An item to find similar ones for. Repeats."""
+    all_items: Annotated[bool, Flag(group=LISTS, show_default=False)] = False
+    """Lists for every item."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if bool(self.item) == self.all_items:
+            raise RecgridError('say which items the lists are for: --item "TITLE", or else --all-items')

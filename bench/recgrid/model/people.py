@@ -1,84 +1,113 @@
-"""Finding the users and items that a person names."""
+"""Whom lists are for: users of the training data, and strangers who bring a history."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import replace
-from difflib import get_close_matches
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from recgrid.contract.arrays import Array
-from recgrid.contract.features import words
 from recgrid.data.dataset import Dataset
 from recgrid.data.events import Events
-from recgrid.errors import RecgridError
-from recgrid.read.ids import positions
+from recgrid.data.histories import Prefixes, Timeline
+from recgrid.data.protocol import Protocol
+from recgrid.terminal import say
 
 NEW_PERSON = "(new person)"
-CANDIDATES = 8
 
 
-def titles(data: Dataset) -> Array:
-    """What to call each item: its title, else its id."""
-    given = data.item_features.titles
-    return data.item_ids if given is None else np.where(given == "", data.item_ids, given)
+@dataclass(frozen=True)
+class People:
+    names: Array
+    users: Array
+    """Each one's position in training, or -1."""
+    histories: Prefixes | None = None
+    """None for users of the training data."""
+
+    def __len__(self) -> int:
+        return len(self.users)
+
+    def take(self, chosen: slice) -> "People":
+        return People(self.names[chosen], self.users[chosen], self.histories and self.histories.take(chosen))
 
 
-def find_users(data: Dataset, wanted: Sequence[object]) -> Array:
-    places = positions(np.array([str(each).strip() for each in wanted], object), data.user_ids)
-    if (places < 0).any():
-        raise RecgridError(
-            f"no user {str(wanted[int(places.argmin())])!r} in the data (ids look like {data.user_ids[0]!r}); "
-            'for someone new, use --like "TITLE"'
+class Audience:
+    """Makes people for a model of this data."""
+
+    def __init__(self, data: Dataset, protocol: Protocol) -> None:
+        self.data, self.protocol = data, protocol
+
+    def everyone(self) -> People:
+        return People(self.data.user_ids, np.arange(len(self.data.user_ids)))
+
+    def users(self, ids: Iterable[object]) -> list[People]:
+        """The known ones; then the others, who have no history."""
+        names = list(dict.fromkeys(str(each).strip() for each in ids))
+        known = np.array([self._places[name] for name in names if name in self._places], np.int64)
+        unknown = np.array([name for name in names if name not in self._places], object)
+        if not len(unknown):
+            return [People(self.data.user_ids[known], known)]
+        say(
+            f"{len(unknown):,} of {len(names):,} users are unknown, such as {unknown[0]!r} (ids look like "
+            f"{self.data.user_ids[0]!r}); they get the most popular items"
         )
-    return places
+        nothing = np.zeros(0, np.int32)
+        return [People(self.data.user_ids[known], known), self.strangers(unknown, Events(nothing, nothing))]
+
+    def stranger(self, items: Array) -> People:
+        """One who chose these items, in this order. -1 stands for an unknown item."""
+        return self.strangers(np.array([NEW_PERSON], object), Events(np.zeros(len(items), np.int32), items))
+
+    def strangers(self, names: Array, events: Events) -> People:
+        """The events' users are positions in `names`. Those of the item -1 are left out."""
+        events = self.completed(events)
+        events = events.take(np.lexsort((events.items, events.users)))
+        if len(events) and events.items.min() < 0:
+            events = events.take(events.items >= 0)
+        shape, protocol = (len(names), len(self.data.item_ids)), self.protocol
+        timeline = Timeline(events, np.zeros(len(events), np.int8), shape, protocol.relevant, protocol.seed)
+        histories = timeline.histories(np.arange(len(names))).as_strangers()
+        return People(names, histories.users, histories)
+
+    def completed(self, events: Events) -> Events:
+        """With the training data's columns. What the events do not say is: just now, once, and at the top rating."""
+        own, count = self.data.events, len(events)
+        columns = {"ratings": None, "counts": None, "times": events.times, "order": events.order}
+        if events.order is None:
+            columns["order"] = np.arange(count)
+        if own.ratings is not None:
+            columns["ratings"] = np.full(count, self._top_rating) if events.ratings is None else events.ratings
+        if own.counts is not None or (events.counts is not None and own.ratings is None):
+            columns["counts"] = np.full(count, self._usual_count) if events.counts is None else events.counts
+        if own.times is not None and events.times is None:
+            columns["times"] = self._latest + columns["order"]
+        return Events(events.users, events.items, **columns)
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {user: place for place, user in enumerate(self.data.user_ids)}
+
+    @cached_property
+    def _top_rating(self) -> float:
+        return float(self.data.pairs.columns["ratings"].max())
+
+    @cached_property
+    def _usual_count(self) -> float:
+        return float(np.median(self.data.pairs.columns["counts"]))
+
+    @cached_property
+    def _latest(self) -> float:
+        return float(self.data.events.columns["times"].max())
 
 
-def find_item(data: Dataset, text: str) -> int:
-    """By id, else by title: as written, then ignoring case and punctuation, then ignoring a final (year)."""
-    names = titles(data)
-    keys = [_key(name) for name in names]
-    yearless = [_key(re.sub(r"\(\d{4}\)\s*$", "", name)) for name in names]
-    near: list[int] = []
-    for column, wanted in ((data.item_ids, text), (names, text), (keys, _key(text)), (yearless, _key(text))):
-        near = near or [place for place, own in enumerate(column) if own == wanted and wanted]
-    if len(near) == 1:
-        return near[0]
-    problem = "is ambiguous" if near else "is not an item's id or title"
-    if not near:
-        close = get_close_matches(_key(text), yearless, CANDIDATES)
-        near = [place for place, key in enumerate(keys) if _key(text) in key] or [yearless.index(key) for key in close]
-    shown = [_described(names[place], data.item_ids[place]) for place in near[:CANDIDATES]]
-    more = f" and {len(near) - CANDIDATES} more" if len(near) > CANDIDATES else ""
-    raise RecgridError(f"--like {text!r} {problem}" + (f"; did you mean {', '.join(shown)}{more}?" if near else ""))
-
-
-def _described(title: str, item: str) -> str:
-    return f'"{title}"' if title == item else f'"{title}" (id {item})'
-
-
-def _key(title: str) -> str:
-    """Articles are left out, as catalogues move them: "Matrix, The"."""
-    return " ".join(word for word in words(title) if word not in ("the", "a", "an"))
-
-
-def with_new_person(data: Dataset, likes: Sequence[object]) -> Dataset:
-    """The data with one more user, the last, who gave these items the top rating just now, in this order."""
-    items = np.array(list(dict.fromkeys(find_item(data, str(each).strip()) for each in likes)), np.int32)
-    events, pairs = data.events, data.pairs
-    columns = {}
-    if pairs.ratings is not None:
-        columns["ratings"] = np.full(len(items), pairs.ratings.max())
-    if pairs.counts is not None:
-        columns["counts"] = np.full(len(items), np.median(pairs.counts))
-    if events.times is not None:
-        columns["times"] = events.times.max() + np.arange(len(items))
-    if events.order is not None:
-        columns["order"] = events.order.max() + np.arange(len(items))
-    person = Events(np.full(len(items), len(data.user_ids), np.int32), items, **columns)
+def with_new_person(data: Dataset, protocol: Protocol, items: Array) -> Dataset:
+    """The data with one more user, the last, who chose these items in this order."""
+    person = Audience(data, protocol).completed(Events(np.full(len(items), len(data.user_ids), np.int32), items))
+    if data.events.order is not None:
+        person = replace(person, order=data.events.order.max() + np.arange(len(items)))
     return replace(
         data,
-        events=events.plus(person.take(person.by_pair())),
+        events=data.events.plus(person.take(person.by_pair())),
         user_ids=np.append(data.user_ids, NEW_PERSON),
         user_features=data.user_features.take(np.append(np.arange(len(data.user_ids)), -1)),
     )

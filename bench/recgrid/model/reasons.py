@@ -1,62 +1,83 @@
 """Which of a person's items lie behind each recommendation."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array, hstack
+from scipy.sparse import csr_array
 
 from recgrid import kernels
 from recgrid.contract.adapter import Adapter, provides
-from recgrid.contract.arrays import Array, Distinct, columns_of, dense, occupied, row_of_entries, with_data
-from recgrid.contract.features import incidence, words
-from recgrid.contract.train import Train
+from recgrid.contract.arrays import Array, Distinct, columns_of, dense
+from recgrid.model.likeness import Likeness
 
 SHOWN = 3
 BLOCK_ENTRIES = 4_000_000
+EXACT, SIMILAR = "contributions", "most similar"
 
 
 class Reasons:
-    def __init__(self, adapter: Adapter, train: Train) -> None:
-        self.adapter, self.train = adapter, train
-        self.exact = provides(adapter, "explain")
-        self.basis = "contributions" if self.exact else "most similar"
-        self.liked = occupied(train.matrix)[1]
+    """For some recommendations: `items`, each for the person in that row of `likes` which `owners` names, in runs."""
 
-    def __call__(self, users: Array, items: Array) -> tuple[Array, Array]:
-        """For each (user, item), users in runs: the strongest of the user's likes (-1 pads), and their weights."""
-        found, weights = np.full((len(users), SHOWN), -1), np.zeros((len(users), SHOWN))
-        if self.exact:
-            for own in np.split(np.arange(len(users)), np.flatnonzero(np.diff(users)) + 1) if len(users) else []:
-                terms = np.asarray(self.adapter.explain(int(users[own[0]]), items[own]))
-                best = np.argsort(-terms, axis=1, kind="stable")[:, :SHOWN]
-                found[own, : best.shape[1]] = columns_of(self.train.matrix, users[own[0]])[best]
-                weights[own, : best.shape[1]] = np.take_along_axis(terms, best, axis=1)
+    def __init__(self, adapter: Adapter, likeness: Likeness, likes: csr_array, owners: Array, items: Array) -> None:
+        self.adapter, self.likeness, self.likes, self.owners, self.items = adapter, likeness, likes, owners, items
+        self.found, self.weights = np.full((len(items), SHOWN), -1), np.zeros((len(items), SHOWN))
+
+    def texts(self, users: Array, titles: Array) -> tuple[list[str], str]:
+        """The strongest few of the likes for each recommendation; and whether those are exact. `users` may be -1."""
+        basis = EXACT
+        if provides(self.adapter, "explain") and (users >= 0).all():
+            self._explain(users)
+        elif provides(self.adapter, "links"):
+            self._strongest(np.arange(len(self.items)), self.adapter.links)
         else:
-            step = max(1, BLOCK_ENTRIES // len(self.liked))
-            for has_likes in np.unique(self.liked[items]):
-                distinct = np.unique(items[self.liked[items] == has_likes])
-                for part in np.split(distinct, range(step, len(distinct), step)):
-                    own = np.flatnonzero(np.isin(items, part))
-                    cosines = dense((self._by_audience if has_likes else self._by_content)(part))
-                    found[own], weights[own] = self._nearest(users[own], cosines, np.searchsorted(part, items[own]))
-        return np.where(weights > 0, found, -1), weights
+            basis = SIMILAR
+            self._most_similar()
+        shown = self.weights > 0
+        names = titles[self.found[shown]].tolist()
+        if basis == EXACT:
+            names = [
+                f"{name} ({weight:+.3g})" for name, weight in zip(names, self.weights[shown].tolist(), strict=True)
+            ]
+        ends = shown.sum(axis=1).cumsum().tolist()
+        return ["; ".join(names[start:end]) for start, end in zip([0, *ends], ends, strict=False)], basis
 
-    def _nearest(self, users: Array, cosines: Array, places: Array) -> tuple[Array, Array]:
-        likes = self.train.matrix[users]
-        block = Distinct(with_data(likes, cosines[places[row_of_entries(likes)], likes.indices]))
-        return kernels.top_n(block, SHOWN, self.train.seed, users)
+    def _explain(self, users: Array) -> None:
+        entries = np.arange(len(self.items))
+        for own in np.split(entries, np.flatnonzero(np.diff(self.owners)) + 1) if len(entries) else []:
+            person = self.owners[own[0]]
+            terms = np.asarray(self.adapter.explain(int(users[person]), self.items[own]))
+            best = np.argsort(-terms, axis=1, kind="stable")[:, :SHOWN]
+            self.found[own, : best.shape[1]] = columns_of(self.likes, person)[best]
+            self.weights[own, : best.shape[1]] = np.take_along_axis(terms, best, axis=1)
+
+    def _most_similar(self) -> None:
+        distinct, step = np.unique(self.items), max(1, BLOCK_ENTRIES // self.likes.shape[1])
+        for start in range(0, len(distinct), step):
+            part = distinct[start : start + step]
+            cosines = dense(self.likeness.cosines(part))
+            self._strongest(np.flatnonzero(np.isin(self.items, part)), partial(_looked_up, cosines, part))
+
+    def _strongest(self, entries: Array, link: Callable[[Array, Array], Array]) -> None:
+        """`link` weighs pairs of a like and a recommended item."""
+        step = max(1, BLOCK_ENTRIES // max(int(self._sizes.max()), 1))
+        for start in range(0, len(entries), step):
+            own = entries[start : start + step]
+            sizes, items = self._sizes[self.owners[own]], self.items[own]
+            indptr = np.append(0, sizes.cumsum()).astype(np.int32)
+            if indptr[-1]:
+                places = np.arange(indptr[-1]) + np.repeat(self.likes.indptr[self.owners[own]] - indptr[:-1], sizes)
+                liked = self.likes.indices[places]
+                block = Distinct((link(liked, np.repeat(items, sizes)), liked, indptr), (len(own), self.likes.shape[1]))
+                self.found[own], self.weights[own] = kernels.top_n(block, SHOWN, 0, items)
 
     @cached_property
-    def _by_audience(self) -> "kernels.Product":
-        return _cosines(self.train.matrix.T.tocsr())
-
-    @cached_property
-    def _by_content(self) -> "kernels.Product":
-        """For new stock, which has no audience."""
-        features = self.train.item_features
-        return _cosines(hstack([features.indicators(), incidence(map(words, features.documents()))], format="csr"))
+    def _sizes(self) -> Array:
+        sizes: Array = np.diff(self.likes.indptr)
+        return sizes
 
 
-def _cosines(vectors: csr_array) -> "kernels.Product":
-    units = (diags_array(np.maximum(vectors.sum(axis=1), 1) ** -0.5) @ vectors).tocsr()
-    return kernels.Product(units, units.T.tocsr())
+def _looked_up(cosines: Array, rows: Array, likes: Array, items: Array) -> Array:
+    """`rows` names the item of each row of the cosines."""
+    found: Array = cosines[np.searchsorted(rows, items), likes]
+    return found

@@ -63,7 +63,13 @@ def _npz(file: File, _: Hints) -> Table:
 
 
 def _workbook(file: File, hints: Hints) -> Table:
-    """The visible sheet with the most rows, read as the text that a person sees in it."""
+    text, which = sheet_text(file)
+    pages = Pages(file.name, Page(file.name, text, "utf-8"), replace(hints, separator="\t", literal_quotes=False))
+    return replace(read_delimited(pages), form=f"{which}, {pages.heading}")
+
+
+def sheet_text(file: File) -> tuple[str, str]:
+    """What a person sees in the visible sheet with the most rows, separated by tabs; and which sheet that is."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
@@ -75,9 +81,7 @@ def _workbook(file: File, hints: Hints) -> Table:
         raise RecgridError(f"cannot read {file.name} as a workbook: {describe(error)}") from None
     text = io.StringIO()
     csv.writer(text, delimiter="\t").writerows(map(as_text, row) for row in sheet.to_python(skip_empty_area=False))
-    page = Page(file.name, text.getvalue(), "utf-8")
-    pages = Pages(file.name, page, replace(hints, separator="\t", literal_quotes=False))
-    return replace(read_delimited(pages), form=f"sheet {sheet.name!r} of {len(visible)}, {pages.heading}")
+    return text.getvalue(), f"sheet {sheet.name!r} of {len(visible)}"
 
 
 def _within_limit(file: File) -> io.BytesIO:

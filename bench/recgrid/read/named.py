@@ -123,9 +123,13 @@ SETS = {
 }
 
 
+def folder_of(name: str) -> Path:
+    return Path(os.environ.get("RECGRID_DATA") or user_cache_path("recgrid")).expanduser() / name
+
+
 def fetch(name: str) -> Path:
     """The folder that holds a named data set, downloading it if need be."""
-    folder = Path(os.environ.get("RECGRID_DATA") or user_cache_path("recgrid")).expanduser() / name
+    folder = folder_of(name)
     events = folder / SETS[name].events
     if events.is_file():
         return folder

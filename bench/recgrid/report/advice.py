@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from recgrid.contract import grammar
+from recgrid.data.given_splits import Given
 from recgrid.report.line import Line, some_of
 from recgrid.report.summary import Summary
 from recgrid.store.folder import file_name
@@ -69,6 +70,8 @@ def fit_command(summary: Summary) -> str:
         words += ["--adapter", _shortest(line)]
     if summary.winner not in models:
         words.append("--blend")
+        if not isinstance(summary.protocol.split, Given):  # it learns on validation data that is cut in this manner
+            words += ["--split", str(summary.protocol.split)]
     return command_line([*words, "--out", f"{file_name(summary.run['data']['name'])}.recgrid"])
 
 

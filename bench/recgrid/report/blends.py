@@ -35,5 +35,5 @@ def _left_out(line: Line) -> list[str]:
     faults |= {label: fault for each in line.blendings for label, fault in each.faults.items()}
     sentences = [f"{label} was left out: {fault}." for label, fault in faults.items()]
     if idle := len(line.members) - len(line.shares.keys() | faults.keys()):
-        sentences.append(f"{idle} of its {len(line.members)} models added nothing sure, and were not fitted again.")
+        sentences.append(f"Of its {len(line.members)} models, it left out {idle} that added nothing sure.")
     return sentences

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from recgrid.api import build, run_grid
-from recgrid.options import Options
+from recgrid.api import run_grid
+from recgrid.options import Options, build
 from recgrid.report.summary import Summary
 from recgrid.report.tables import TextTable, figure
 from recgrid.studies.study import write_page

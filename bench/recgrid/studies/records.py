@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from recgrid.api import Results, build, run_grid
+from recgrid.api import Results, run_grid
 from recgrid.errors import RecgridError, unknown
-from recgrid.options import Options
+from recgrid.options import Options, build
 from recgrid.read.named import folder_of
 from recgrid.report.line import Line
 from recgrid.report.tables import TextTable, figure
@@ -28,7 +28,9 @@ def reproduce_records(study: dict[str, Any], overrides: dict[str, Any]) -> int:
         own = study["sets"][name]
         files = {option: folder_of(name) / file for option, file in own.get("files", {}).items()}
         if not all(path.is_file() for path in files.values()):
-            advice = f"{name} cannot be downloaded. {own['obtain']} Save them as {' and '.join(map(str, files.values()))}"
+            advice = (
+                f"{name} cannot be downloaded. {own['obtain']} Save them as {' and '.join(map(str, files.values()))}"
+            )
             if only:
                 raise RecgridError(advice)
             say(advice)
@@ -56,7 +58,9 @@ def _set_beside(results: Results, title: str, own: dict[str, Any]) -> None:
     ]
     verdict = _verdict(next((line for line in lines if line.members), None), metric, published[0])
     write_page(results, title, [verdict, CAVEAT, *report.protocol[:2], *report.notes, report.provenance[-1]], tables)
-    show("\n\n".join([title, paragraph(verdict), *(table.terminal() for table in tables), *map(paragraph, report.notes)]))
+    show(
+        "\n\n".join([title, paragraph(verdict), *(table.terminal() for table in tables), *map(paragraph, report.notes)])
+    )
 
 
 def _verdict(blend: Line | None, metric: str, record: dict[str, Any]) -> str:

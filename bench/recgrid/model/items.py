@@ -1,0 +1,131 @@
+"""Finding the items that a person names, and which items a list may hold."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from difflib import get_close_matches
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from recgrid.contract.arrays import Array
+from recgrid.contract.features import words
+from recgrid.data.dataset import Dataset
+from recgrid.errors import RecgridError
+from recgrid.terminal import say
+
+CANDIDATES = 8
+
+
+class Stock:
+    """A data set's items, by id and by title."""
+
+    def __init__(self, data: Dataset) -> None:
+        self.ids, given = data.item_ids, data.item_features.titles
+        self.titles: Array = self.ids if given is None else np.where(given == "", self.ids, given)
+        """What to call each item: its title, else its id."""
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        return {item: place for place, item in enumerate(self.ids)}
+
+    def known(self, ids: Iterable[object], source: str) -> Array:
+        """Each id's position, or -1. A catalogue moves on, so unknown ids are a note, and no error."""
+        texts = [str(each) for each in ids]
+        found = [self.places[text] if text in self.places else self._respelt(text) for text in texts]
+        if -1 in found:
+            self._note_unknown([text for text, place in zip(texts, found, strict=True) if place < 0], texts, source)
+        return np.array(found, np.int32)
+
+    def named(self, texts: Iterable[object], flag: str) -> Array:
+        """The distinct items that a person typed. A near miss is an error that lists the candidates."""
+        return np.array(list(dict.fromkeys(self._typed(str(text).strip(), flag) for text in texts)), np.int32)
+
+    def allowed(self, offered: Array, exclude: Any, only: Any) -> Array:
+        """Each filter is a file or a DataFrame, or else the ids or titles themselves."""
+        if exclude is not None:
+            offered = offered & ~self._mask(exclude, "--exclude")
+        if only is not None:
+            offered = offered & self._mask(only, "--only")
+        if not offered.any():
+            raise RecgridError(
+                f"--exclude and --only leave no item that the model knows (ids look like {self.ids[0]!r})"
+            )
+        return offered
+
+    def _mask(self, given: Any, flag: str) -> Array:
+        if isinstance(given, str | os.PathLike) or hasattr(given, "columns"):
+            from recgrid.read.extras import read_item_list
+
+            given = read_item_list(given, lambda text: bool(self._matches(text)))
+        texts = [str(each) for each in given]
+        matches = [self._matches(text) for text in texts]
+        if not all(matches):
+            self._note_unknown([text for text, own in zip(texts, matches, strict=True) if not own], texts, flag)
+        mask = np.zeros(len(self.ids), bool)
+        mask[[place for own in matches for place in own]] = True
+        return mask
+
+    def _matches(self, text: str) -> list[int]:
+        """The item with this id, or all those with this title."""
+        place = self.places[text] if text in self.places else self._respelt(text)
+        return [place] if place >= 0 else self._by_title.get(text.strip().casefold(), [])
+
+    def _respelt(self, text: str) -> int:
+        """As a data frame writes a whole number, or as an exported list guards a spreadsheet."""
+        text = text.strip()
+        spellings = (text, text.removesuffix(".0"), text.removeprefix("'"))
+        return next((self.places[each] for each in spellings if each in self.places), -1)
+
+    def _note_unknown(self, unknown: list[str], texts: list[str], source: str) -> None:
+        if lost := next((text for text in unknown if text in self._without_zeros), None):
+            raise RecgridError(
+                f"{source} has the item {lost!r} where the model has {self._without_zeros[lost]!r}; "
+                "if a spreadsheet dropped the zeros, export the ids as text"
+            )
+        say(f"{source}: the model does not know {len(unknown):,} of {len(texts):,} items, such as {unknown[0]!r}")
+
+    @cached_property
+    def _without_zeros(self) -> dict[str, str]:
+        return {item.lstrip("0"): item for item in self.ids if item.startswith("0") and item.isdecimal()}
+
+    @cached_property
+    def _by_title(self) -> dict[str, list[int]]:
+        places = defaultdict(list)
+        for place, title in enumerate(self.titles):
+            places[title.casefold()].append(place)
+        return dict(places)
+
+    @cached_property
+    def _keys(self) -> tuple[list[str], list[str]]:
+        """Of each title, and of each title without a final (year)."""
+        return [*map(_key, self.titles)], [_key(re.sub(r"\(\d{4}\)\s*$", "", title)) for title in self.titles]
+
+    def _typed(self, text: str, flag: str) -> int:
+        """By id, else by title: as written, then ignoring case and punctuation, then ignoring the year."""
+        if text in self.places:
+            return self.places[text]
+        (keys, yearless), key = self._keys, _key(text)
+        near: list[int] = []
+        for column, wanted in ((self.titles, text), (keys, key), (yearless, key)):
+            near = near or [place for place, own in enumerate(column) if own == wanted and wanted]
+        if len(near) == 1:
+            return near[0]
+        problem = "is ambiguous" if near else "is not an item's id or title"
+        if not near:
+            close = get_close_matches(key, yearless, CANDIDATES)
+            near = [place for place, own in enumerate(keys) if key in own] or [yearless.index(own) for own in close]
+        shown = [_described(self.titles[place], self.ids[place]) for place in near[:CANDIDATES]]
+        more = f" and {len(near) - CANDIDATES} more" if len(near) > CANDIDATES else ""
+        raise RecgridError(f"{flag} {text!r} {problem}" + (f"; did you mean {', '.join(shown)}{more}?" if near else ""))
+
+
+def _described(title: str, item: str) -> str:
+    return f'"{title}"' if title == item else f'"{title}" (id {item})'
+
+
+def _key(title: str) -> str:
+    """Articles are left out, as catalogues move them: "Matrix, The"."""
+    return " ".join(word for word in words(title) if word not in ("the", "a", "an"))

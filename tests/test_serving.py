@@ -1,0 +1,176 @@
+"""A fitted model's lists: for users, histories and items, under filters."""
+
+import random
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import recgrid
+from helpers import SMALL, all_scores, data_of, fitted, frame, listed, train_of
+from recgrid import RecgridError
+from test_recommend import ITEMS, SEEN
+
+DATA = data_of(SMALL)
+TRAIN, IDS = train_of(DATA), DATA.item_ids
+
+
+@pytest.fixture(scope="module")
+def models():
+    return {name: recgrid.fit(SMALL, name) for name in ("ease", "itemcf:k=3", "rules", "implicit-bpr")}
+
+
+@pytest.fixture
+def films():
+    return recgrid.fit(SEEN, "itemcf", items=ITEMS, out="m.recgrid")
+
+
+@given(
+    name=st.sampled_from(["ease", "itemcf:k=3", "rules", "implicit-bpr"]),
+    history=st.lists(st.sampled_from(IDS), max_size=4),
+    exclude=st.sets(st.sampled_from(IDS), max_size=20),
+    only=st.none() | st.sets(st.sampled_from(IDS), min_size=25),
+)
+def test_filtered_lists_stay_full_and_keep_the_unfiltered_order(models, name, history, exclude, only):
+    whole = models[name].recommend(history=history, top=len(IDS))
+    left = [item for item in whole["item"] if item not in exclude and (only is None or item in only)]
+    lists = models[name].recommend(history=history, exclude=exclude, only=only)
+    assert lists["item"].tolist() == left[:10] and len(whole) == len(IDS) - len(set(history))
+    assert ((lists["basis"] == "popular") == lists["score"].isna()).all()
+
+
+def test_a_history_gets_the_sums_of_its_items_weights_with_the_largest_as_reasons(models):
+    weights = fitted("ease", TRAIN).weights
+    scores = weights[[3, 9, 20]].sum(axis=0)
+    scores[[3, 9, 20]] = -np.inf
+    best = np.argsort(-scores)[:4]
+    lists = models["ease"].recommend(history=["i09", "i03", "nothing known", "i20"], top=4)
+    assert lists["item"].tolist() == IDS[best].tolist() and np.allclose(lists["score"], scores[best])
+    strongest = max([3, 9, 20], key=lambda item: weights[item, best[0]])
+    assert lists["because"][0].startswith(
+        f"{DATA.item_features.titles[strongest]} ({weights[strongest, best[0]]:+.3g})"
+    )
+
+
+@pytest.mark.parametrize("name", ["ease", "rules"])
+def test_users_own_events_as_histories_give_their_own_lists_in_any_batches(models, name, monkeypatch):
+    own = models[name].recommend(all_users=True, top=3)
+    monkeypatch.setattr("recgrid.model.lists.BATCH_ENTRIES", 50)
+    events = frame(listed(DATA, DATA.events)).sample(frac=1, random_state=0)
+    theirs = models[name].recommend(histories=events, top=3)
+    assert theirs["user"].equals(own["user"]) and np.allclose(theirs["score"], own["score"], equal_nan=True)
+
+
+def test_the_order_of_a_history_counts_and_is_the_files_where_it_has_no_times(models):
+    def first(history):
+        return models["rules"].recommend(history=history)["score"].tolist()
+
+    Path("baskets.csv").write_text("Order No;SKU\r\nA;i01\r\nB;i20\r\nA;i20\r\nB;i01\r\nC;new\r\n")
+    lists = models["rules"].recommend(histories="baskets.csv").groupby("user")
+    assert lists.get_group("A")["score"].tolist() == first(["i01", "i20"]) != first(["i20", "i01"])
+    assert lists.get_group("B")["score"].tolist() == first(["i20", "i01"])
+    assert set(lists.get_group("C")["basis"]) == {"popular"}
+
+
+def test_a_model_that_knows_only_its_users_answers_by_the_most_similar_ones(capsys):
+    history, likes = [3, 9, 20], TRAIN.matrix.toarray()
+    cosines = likes[:, history].sum(axis=1) / np.sqrt(3 * likes.sum(axis=1).clip(1))
+    model = recgrid.fit(SMALL, "surprise-svd")
+    lists = model.recommend(history=IDS[history], top=57).sort_values("item")
+    level, scores = np.sort(cosines)[-20], np.delete(all_scores(fitted("surprise-svd", TRAIN), TRAIN), history, 1)
+    expected = np.average(scores, axis=0, weights=np.where(cosines >= level, cosines, 0))
+    np.testing.assert_allclose(lists["score"], expected, rtol=0.02)  # a tie for the last place is broken by the seed
+    assert "20 most similar users" in capsys.readouterr().err
+
+
+def test_an_unknown_user_gets_the_most_popular_items_labelled_so(films, cli):
+    lists = films.recommend(user=["x", "nobody"], top=2).query("user == 'nobody'")
+    assert lists[["item", "basis"]].iloc[0].tolist() == ["1", "popular"] and len(lists) == 2
+    outcome = cli("recommend", "--model", "m.recgrid", "--user", "nobody")
+    assert "Alien (1979) [1] (popular)" in outcome.out and "unknown" in outcome.err
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"2\n3\n",
+        b"\xef\xbb\xbfitem_id\r\n2\r\n\r\n 3 \r\n",
+        b'"2","gone, sadly"\n"3",x\n"77",x\n',
+        b"Qty;SKU\n1;2\n4;3.0\n",
+        b",0\n0,2\n1,3\n",
+        b"Aliens (1986)\nmatrix, the (1999)\n",
+        b'title\n"Matrix, The (1999)"\nAliens (1986)\n',
+        "id\tname\n2\tAliéns\n3\tx\n".encode("utf-16"),
+    ],
+)
+def test_a_list_of_items_is_read_as_people_save_it(films, content):
+    Path("gone.csv").write_bytes(content)
+    assert set(films.recommend(user="x", exclude="gone.csv")["item"]) == {"4", "5"}
+    assert set(films.recommend(user="x", only="gone.csv")["item"]) == {"2", "3"}
+
+
+def test_it_may_also_be_a_workbook_a_frame_or_empty(films):
+    table = pd.DataFrame({"product": [2, 3]})
+    table.to_excel("gone.xlsx", index=False)
+    table.to_parquet("gone.parquet")
+    Path("none.csv").touch()
+    for gone in ("gone.xlsx", "gone.parquet", table, table["product"], [2, 3]):
+        assert set(films.recommend(user="x", exclude=gone)["item"]) == {"4", "5"}
+    assert len(films.recommend(user="x", exclude="none.csv")) == 4
+
+
+def test_ids_that_a_spreadsheet_has_shortened_are_refused():
+    model = recgrid.fit(SEEN.assign(item="00" + SEEN["item"]), "itemcf")
+    with pytest.raises(RecgridError, match="'2' where the model has '002'"):
+        model.recommend(user="x", exclude=["2"])
+
+
+def test_similar_items_are_the_models_own_or_else_those_of_the_same_audience(models, films, cli):
+    weights = fitted("ease", TRAIN).weights[7]
+    own = models["ease"].similar("i07", top=3, exclude=IDS[[weights.argmax()]])
+    assert own["similar"].tolist() == IDS[np.argsort(-weights)[1:4]].tolist() and set(own["basis"]) == {"model"}
+    first = recgrid.fit(SEEN, "popularity", items=ITEMS).similar("alien").iloc[0]
+    assert first[["title", "similar_title", "basis"]].tolist() == ["Alien (1979)", "Aliens (1986)", "audience"]
+    assert first["score"] == pytest.approx(2 / 6**0.5)
+    assert (
+        "Like Alien (1979) [1]\n  1    0.8165  Aliens" in cli("similar", "--model", "m.recgrid", "--item", "Alien").out
+    )
+    assert cli("similar", "--model", "m.recgrid", "--all-items", "--out", "like.csv").code == 0
+    table = pd.read_csv("like.csv")
+    assert table["item"].nunique() == 5 and (table["item"] != table["similar"]).all()
+    assert cli("recommend", "--model", "m.recgrid", "--all-users", "--out", "like.csv").code == 2
+
+
+def test_threads_share_a_model_and_the_callers_generators_are_left_alone(models):
+    states = random.getstate(), np.random.get_state()[1].tolist()
+    blend = recgrid.fit(SMALL, ["ease", "rules"], blend=True)
+    for model in (blend, models["ease"]):
+        with ThreadPoolExecutor(4) as pool:
+            lists = list(pool.map(lambda item, own=model: own.recommend(history=[item]), IDS[:12]))
+        assert all(own.equals(model.recommend(history=[item])) for own, item in zip(lists, IDS, strict=False))
+    assert states == (random.getstate(), np.random.get_state()[1].tolist())
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("recommend --user x", "--model FILE, or else"),
+        ("recommend --model m.recgrid --dataset demo --user x", "--model FILE, or else"),
+        ("recommend --model m.recgrid --user x --relevant 4", "--relevant was settled"),
+        ("recommend --model m.recgrid --user x --only other.csv", "leave no item"),
+        ("recommend --model m.recgrid --histories other.csv", "knows no item"),
+        ("recommend --model m.recgrid --user x --exclude absent.csv", "no such file"),
+        ("similar --model m.recgrid", "--all-items"),
+        ("fit --dataset demo --adapter ease", "--out"),
+        ("fit --dataset demo --out x.recgrid", "--adapter ease"),
+        ("fit --dataset demo --adapter ease:reg=1,2 --out x.recgrid", "--blend"),
+    ],
+)
+def test_a_slip_gets_its_advice(films, cli, words, message):
+    Path("other.csv").write_text("user,item\na,p\nb,q\n")
+    outcome = cli(*words.split())
+    assert outcome.code == 2 and message in outcome.err
