@@ -40,7 +40,7 @@ def test_a_page(page, cli):
 
 def test_the_walk_through_shows_the_real_files():
     assert blocks(ROOT / "docs/writing-an-adapter.md", "python") == [
-        (ROOT / "docs/examples" / name).read_text() for name in ("damped.py", "follows.py")
+        (ROOT / "docs/examples" / name).read_text() for name in ("damped.py", "follows.py", "pooled.py")
     ]
 
 

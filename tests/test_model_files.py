@@ -91,7 +91,7 @@ def test_a_file_from_other_code_is_fitted_again_and_says_so(capsys, monkeypatch)
 
 @pytest.mark.parametrize("name", ["ease", "blend"])
 def test_files_of_the_first_format_open_whole(name):
-    """They were written by `recgrid fit` on synthetic data, and the lists by `recgrid recommend --all-users --top 1`."""
+    """`recgrid fit` wrote them from synthetic data, and `recgrid recommend --all-users --top 1` the lists."""
     lists = recgrid.load(FIXTURES / f"{name}.recgrid").recommend(all_users=True, top=1)
     expected = pd.read_csv(FIXTURES / f"{name}.csv", dtype={"user": str})
     assert (

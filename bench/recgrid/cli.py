@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs, so that `--help` is quick."""
 
+import atexit
+import gc
 import signal
 import sys
 import tomllib
@@ -91,6 +93,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts background jobs with it ignored
+    # Imports make many lasting objects. Collecting among them, and again at exit, is much of a short command's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app.config = _config(words)
         command, bound, _ = app.parse_args(words, print_error=False, exit_on_error=False)

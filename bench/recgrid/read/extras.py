@@ -14,7 +14,7 @@ from recgrid.read import files, values
 from recgrid.read.columns import ID_ENDINGS, is_known, plain, reference, usual_roles
 from recgrid.read.dialect import records
 from recgrid.read.feeds import in_memory, locate
-from recgrid.read.formats import READERS, sheet_text
+from recgrid.read.formats import READERS, WORKBOOKS, sheet_text
 from recgrid.read.reading import read_events
 from recgrid.read.roles import assign_roles
 from recgrid.read.table import Hints, Table
@@ -43,7 +43,7 @@ def read_item_list(given: Any, is_item: Callable[[str], bool]) -> list[str]:
         return _item_column(_rows(in_memory(given)), is_item)
     listed = []
     for file in files.members(Path(given).expanduser()):
-        if files.suffix(file) == ".xlsx":
+        if files.suffix(file) in WORKBOOKS:
             listed += _items_in_text(sheet_text(file)[0], file.name, is_item)
         elif reader := READERS.get(files.suffix(file)):
             listed += _item_column(_rows(reader(file, Hints())), is_item)

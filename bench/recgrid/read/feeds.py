@@ -44,6 +44,8 @@ class Feed:
     users: File | None = None
     test: "Feed | None" = None
     credit: str = ""
+    item_columns: str | None = None
+    """The roles in `items`, unless the user names others."""
     file_name: str = ""
     """Where the data is named after a folder, what its file is called."""
 
@@ -161,4 +163,5 @@ def _named(name: str, options: DataOptions) -> Feed:
         wanted = parse_roles(known.columns) | wanted
     feed = Feed(name, [folder / known.events], wanted, known.layout, known.ordered or options.ordered)
     test = replace(feed, events=[folder / known.test]) if known.test else None
-    return replace(feed, items=present(known.items), users=present(known.users), test=test, credit=known.credit)
+    feed = replace(feed, items=present(known.items), users=present(known.users), test=test, credit=known.credit)
+    return replace(feed, item_columns=known.item_columns) if feed.items and options.items is None else feed

@@ -130,9 +130,10 @@ def _unwrapped(value: Any) -> Any:
     return value if is_columns else [value]
 
 
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 READERS = {
     **dict.fromkeys((".parquet", ".pq"), _parquet),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), _workbook),
+    **dict.fromkeys(WORKBOOKS, _workbook),
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), _json),
     ".npz": _npz,
 }

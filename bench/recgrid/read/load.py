@@ -39,7 +39,7 @@ def load(options: DataOptions, test: Any = None, new_stock: bool = False) -> Dat
     is_split = is_split_folder(options.dataset)
     feed = _split_feed(options, test) if is_split else locate(options.dataset, options)
     users = _side_file("user", options.users, options.user_columns, feed.users, options)
-    items = _side_file("item", options.items, options.item_columns, feed.items, options)
+    items = _side_file("item", options.items, options.item_columns or feed.item_columns, feed.items, options)
     described = items.table.names if items.table is not None else None
 
     reading = _read(feed, options, described or [], is_test=False)

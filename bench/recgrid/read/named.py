@@ -27,6 +27,7 @@ class NamedSet:
     """Where to turn if there are no links, or they fail."""
     layout: str | None = None
     columns: str | None = None
+    item_columns: str | None = None
     ordered: bool = False
 
     @property
@@ -119,6 +120,7 @@ SETS = {
         ),
         # Its quantities mix pieces with measures of fuel, so they are no counts.
         columns="user=household_id,item=product_id,time=transaction_timestamp",
+        item_columns="title=product_type",  # the nearest that it has to names
     ),
 }
 
