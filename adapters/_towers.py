@@ -78,12 +78,26 @@ def _embedding(codes: Tensor) -> nn.Embedding:
 
 
 def rating_losses(users: Tower, items: Tower, targets: csr_array, batch: int, /) -> Iterator[Tensor]:
-    """One epoch of squared errors between the towers' cosine and targets on -1..1."""
-    rows, columns = (torch.tensor(each, dtype=torch.int64) for each in (row_of_entries(targets), targets.indices))
+    """One epoch of squared errors between the towers' cosine and targets on -1..1.
+
+    Users and items are dealt into groups, and a batch is the ratings between two groups. So each tower runs once for
+    many ratings.
+    """
+    groups = max(1, round((targets.nnz / batch) ** 0.5))
+    sides = [torch.tensor(each, dtype=torch.int64) for each in (row_of_entries(targets), targets.indices)]
     values = torch.tensor(targets.data, dtype=torch.float32)
-    for part in torch.randperm(len(values)).split(batch):
-        cosines = (users(rows[part]) * items(columns[part])).sum(dim=1)
-        yield functional.mse_loss(cosines, values[part].to(cosines.device))
+    user_groups, item_groups = (torch.randperm(size) % groups for size in targets.shape)
+    batches = torch.randperm(groups**2)[user_groups[sides[0]] * groups + item_groups[sides[1]]]
+    for part in batches.argsort(stable=True).split(batches.bincount().tolist()):
+        if len(part):
+            cosines = (_once_each(users, sides[0][part]) * _once_each(items, sides[1][part])).sum(dim=1)
+            yield functional.mse_loss(cosines, values[part].to(cosines.device), reduction="sum") / batch
+
+
+def _once_each(tower: Tower, chosen: Tensor) -> Tensor:
+    distinct, places = chosen.unique(return_inverse=True)
+    vectors: Tensor = tower(distinct)
+    return vectors.index_select(0, places.to(vectors.device))
 
 
 def ranking_losses(users: Tower, items: Tower, likes: csr_array, batch: int, /) -> Iterator[Tensor]:

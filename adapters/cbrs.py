@@ -8,6 +8,8 @@ from ._factors import Factors, rescaled
 
 STEPS_PER_EPOCH = 320
 """The default batch grows with the data, so that an epoch has at most about this many steps."""
+LAST_PACE = 0.25
+"""The share of the learning rate in the last epoch of a fit to ratings, which lets it settle."""
 
 
 class Cbrs(Factors):
@@ -50,7 +52,10 @@ class Cbrs(Factors):
             Tower(train.item_features, known_items, self.width, train.device),
         )
         optimiser = torch.optim.Adam(torch.nn.ModuleList(self.towers).parameters(), self.lr, fused=True)
-        for _ in range(self.epochs or epochs):
+        epochs = self.epochs or epochs
+        for epoch in range(epochs):
+            if self.loss == "mse" and epoch == max(epochs - 1, 1):
+                optimiser.param_groups[0]["lr"] *= LAST_PACE
             run_epoch(optimiser, losses(*self.towers, targets, self.batch or batch))
         users, items = (tower.vectors() for tower in self.towers)
         if self.loss == "mse":
