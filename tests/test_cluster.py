@@ -102,6 +102,21 @@ def test_a_killed_worker_loses_nothing_and_no_file_is_shared(cluster, tmp_path):
     assert all("tcp://127.0.0.1:" in fold.machine for fold in folds.values())
 
 
+def test_a_worker_that_is_killed_during_a_blend_changes_no_figure(cluster, tmp_path, cli):
+    """Only within the blend is a member fitted on less than the fold's training data."""
+    wait = "(here / f'{os.getppid()}.busy').touch()\n    while not (here / 'go').exists(): time.sleep(0.05)"
+    row = plugin("waits", f"here = Path({str(tmp_path)!r})\nif train.matrix.nnz < 1100:\n    {wait}")
+    words = ["--dataset", SMALL, "--split", "holdout", "--no-charts", "--blend", "--adapter", "ease", *row]
+    process = subprocess.Popen([*RECGRID, *words, "--scheduler", cluster, "--out", "out"])
+    try:
+        eventually(lambda: list(Path().glob("*.busy")) or process.poll() is not None)
+        psutil.Process(int(next(Path().glob("*.busy")).stem)).kill()
+    finally:
+        Path("go").touch()
+    assert process.wait(120) == cli(*words, "--debug", "--out", "local").code == 0
+    assert figures().equals(figures("local")) and len(figures()) == 3
+
+
 @pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
 def test_a_stopped_command_leaves_nothing_running_on_the_cluster(cluster, tmp_path, stop):
     row = plugin("waits", f"Path({str(tmp_path)!r}, f'{{os.getpid()}}.pid').touch(); time.sleep(300)")

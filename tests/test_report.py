@@ -9,7 +9,6 @@ from markdown_it import MarkdownIt
 import recgrid
 from helpers import QUICK, SMALL, data_of, frame, listed, plugin, summary
 from recgrid.report import verdict
-from recgrid.studies import papers, study
 
 HOSTILE = "=1+1 <script>alert(1)</script> a|b [bold](x) *z* `c` $\\bad{$ <img src=x>"
 
@@ -107,34 +106,6 @@ def test_several_folders_show_how_the_order_changes(cli):
         recgrid.run("demo", ["itemcf:k=200", "popularity"], split=split, out=split, debug=True, charts=False)
     shown = cli("report", "kfold", "cold-users", "--no-charts").out.partition("Order for ranking")[2]
     assert re.search(r"popularity +[\d.]+ #2 +[\d.]+ #1 \(\+1\)", shown) and "-1.00" in shown
-
-
-@pytest.mark.parametrize(
-    ("claim", "outcome"),
-    [
-        ({"lowest": "a"}, "holds"),
-        ({"highest": "a"}, "does not hold"),
-        ({"highest": "b1", "among": ["a", "b1"]}, "holds"),
-        ({"near": 2.5, "within": 0.6, "among": ["b*"]}, "holds"),
-        ({"near": 2.5, "within": 0.6}, "does not hold"),
-        ({"varies_under": 0.1, "among": ["a"]}, "does not hold"),
-        ({"lowest": "absent"}, "not tested"),
-    ],
-)
-def test_claims_are_judged_by_the_run(claim, outcome):
-    assert papers.judge({"metric": "m"} | claim, {"a": [0.5, 1.5], "b1": [2, 2], "b2": [3, 3]})[0] == outcome
-
-
-@pytest.mark.parametrize("name", ["ratings", "topn"])
-def test_a_study_runs_on_a_local_copy(name, cli, monkeypatch):
-    saved = study.load_study(name)
-    saved["options"] |= {"split": "holdout:repeats=2", "debug": True}
-    monkeypatch.setattr(study, "load_study", lambda _: saved)
-    frame(listed(data_of(SMALL))).to_csv("copy.csv", index=False)
-    assert cli("reproduce", name, "--dataset", "copy.csv", "--no-charts").code == 0
-    page = Path("results/reproduce", name, "reproduction.md").read_text("utf-8")
-    assert "not tested" not in page and "does not hold" in page and "fold 2" in page
-    assert all(str(value) in page for rows in saved["published"].values() for value in rows.values())
 
 
 def test_the_report_says_when_a_larger_k_is_called_for():

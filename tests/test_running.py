@@ -36,6 +36,8 @@ from recgrid.cell.setting import Setting
 from recgrid.data.fold import Fold
 from recgrid.execute import local, supervisor
 from recgrid.execute.schedule import Task, run_tasks
+from recgrid.experiment import plan
+from recgrid.options import Options
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
 SPAWN = "child = subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(300)'])\n"
@@ -102,6 +104,15 @@ def test_a_row_that_cannot_fit_is_skipped_before_fitting(cli, monkeypatch):
     assert "needs about 560." in summary()["note"].item() and "use knn" in summary()["note"].item()
 
 
+def test_the_default_set_gains_the_sparse_ease_where_the_dense_one_cannot_fit(monkeypatch):
+    def eases(dataset):
+        return [row.label for row in plan.make_plan(Options(dataset=dataset)).rows if row.adapter.name == "ease"]
+
+    monkeypatch.setattr(plan, "available_memory", lambda: 8e9)
+    assert eases("demo:items=50000") == ["ease", "ease:reg=100:dropout=0.5:neighbours=100"]
+    assert eases(SMALL) == ["ease"]
+
+
 def test_cells_that_do_not_fit_together_take_turns(cli, monkeypatch):
     monkeypatch.setattr(local, "available_memory", lambda: 10e9)
     alone = "Path('busy').touch(exist_ok=False); time.sleep(0.5); Path('busy').unlink()"
@@ -164,25 +175,22 @@ def test_a_closed_pipe_stops_no_work():
             "a/memory.max": "3000",
             "a/memory.stat": "anon 1000\nfile 900",
             "a/b/memory.max": "max",
-            "a/b/cpu.max": "50000 100000",
         },
         {
             "self": "4:memory:/x\n3:cpu,cpuacct:/x",
             "memory/memory.limit_in_bytes": "3000",
             "memory/memory.stat": "total_rss 1000",
-            "cpu,cpuacct/x/cpu.cfs_quota_us": "100000",
-            "cpu,cpuacct/x/cpu.cfs_period_us": "100000",
         },
     ],
     ids=["cgroup v2", "cgroup v1"],
 )
-def test_container_limits_count(files, monkeypatch):
+def test_a_containers_memory_limit_counts(files, monkeypatch):
     for name, content in files.items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_text(content)
     monkeypatch.setattr(machine, "CGROUPS", Path())
     monkeypatch.setattr(machine, "MEMBERSHIP", Path("self"))
-    assert (machine.available_memory(), machine.usable_cores()) == (2000, 1)
+    assert machine.available_memory() == 2000
 
 
 def test_each_row_is_tried_once_and_then_the_longest_go_first():
@@ -215,6 +223,23 @@ def test_a_stopped_run_leaves_no_process_and_resumes(cli, stop, tmp_path):
     assert cli(*words).code == 0 and len(finished) == 1 and finished.items() <= stamps().items()
     recgrid.run(SMALL, "slow", adapter_dir="plugins", split="kfold:folds=2", out="unbroken", debug=True, charts=False)
     assert figures().equals(figures("unbroken"))
+
+
+@posix
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
+@pytest.mark.parametrize("during", ["early stopping", "a blend"])
+def test_so_does_one_that_is_stopped_on_validation_data(cli, stop, during):
+    gate = f"if train.matrix.nnz < 1100 and not Path('open').exists():\n  exec({RECORD + HANG!r})"
+    row = plugin("slow", f"yield\n{gate}\nyield" if during == "early stopping" else gate)
+    words = ["--dataset", SMALL, "--split", "holdout", "--no-charts", "--adapter", "ease", *row, "--blend"]
+    process = subprocess.Popen([*RECGRID, *words, "--jobs", "1", "--out", "out"])
+    eventually(lambda: len(alive()) == 2)
+    process.send_signal(getattr(signal, stop))
+    assert process.wait(60) == (130 if stop == "SIGINT" else -9)
+    eventually(lambda: not alive())
+    Path("open").touch()
+    assert cli(*words, "--debug", "--out", "out").code == cli(*words, "--debug", "--out", "whole").code == 0
+    assert figures().equals(figures("whole")) and len(figures()) == 3
 
 
 def test_two_commands_share_a_folder():

@@ -6,7 +6,7 @@ from typing import Annotated
 import pandas as pd
 
 import recgrid
-from helpers import QUICK, SMALL, data_of, frame, listed, plugin, stamps, summary
+from helpers import QUICK, SMALL, adapter, data_of, frame, listed, plugin, stamps, summary
 from recgrid.cell.result import Result
 from recgrid.experiment.search import tune
 
@@ -37,9 +37,7 @@ def test_a_tuned_row_stands_beside_the_untuned_and_ends_with_a_command_that_work
     table = trials()
     assert len(table) == 10 and set(table.query("trial == 1")["parameters"]) == {"itemcf:k=20"}
     assert table.query("chosen").groupby("fold")["score"].max().equals(table.groupby("fold")["score"].max())
-    assert command[command.index("--adapter") + 1].removesuffix(":neighbours=target") in set(
-        table.query("chosen")["parameters"]
-    )
+    assert f"itemcf:k={adapter(command[command.index('--adapter') + 1]).k}" in set(table.query("chosen")["parameters"])
     assert summary()["tune_s"].count() == 1 and cli(*command[1:]).code == 0 and Path("demo.recgrid").exists()
 
 

@@ -29,6 +29,7 @@ JOBS = (
     "filters",
     "sasrec",
     "tifu",
+    "serving",
 )
 
 
@@ -62,12 +63,13 @@ def main() -> int:
     import processes
     import scale
     import sequences
+    import serving
     from timing import Bench
 
     from recgrid import machine
 
     bench = Bench(arguments.ml_100k, arguments.ml_1m, arguments.steam, arguments.runs)
-    modules = (models, graphs, sequences, processes, scale)
+    modules = (models, graphs, sequences, processes, scale, serving)
     print(machine.description())
     for job in arguments.jobs or JOBS:
         print(f"\n## {job}\n", flush=True)

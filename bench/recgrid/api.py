@@ -76,6 +76,7 @@ def run_grid(options: Options, show: Callable[[Report], object] = lambda _: None
             report = Report(summarise(store, stale, running))
             if isinstance(stop, KeyboardInterrupt):
                 show(report)
+                say("Finished cells are stored; the same command resumes.")
             report.publish(store, charts=False)
             raise
         report = Report(summarise(store, stale, running))

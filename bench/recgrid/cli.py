@@ -107,7 +107,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         say(f"error: {error}")
     except KeyboardInterrupt:
-        say("Interrupted. Finished cells are stored; the same command resumes.")
+        say("Interrupted.")
         return 130
     return 2
 

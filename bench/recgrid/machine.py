@@ -1,6 +1,5 @@
 """What this machine really offers: cores and memory, inside a container's limits too."""
 
-import math
 import operator
 import platform
 import sys
@@ -19,19 +18,15 @@ MEMBERSHIP = Path("/proc/self/cgroup")
 
 
 def usable_cores() -> int:
-    process = psutil.Process()
-    cores = [len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count() or 1]
-    for group in _groups("cpu"):
-        quota = _words(group / "cpu.max") or _words(group / "cpu.cfs_quota_us", group / "cpu.cfs_period_us")
-        if quota and quota[0].isdigit():
-            cores.append(math.ceil(int(quota[0]) / int(quota[1])))
-    return min(cores)
+    import joblib
+
+    return int(joblib.cpu_count())
 
 
 def available_memory() -> int:
     """Bytes that new work can take without swapping or hitting a container's limit."""
     room = [psutil.virtual_memory().available]
-    for group in _groups("memory"):
+    for group in _memory_groups():
         limit = _words(group / "memory.max", group / "memory.limit_in_bytes")
         if limit and limit[0].isdigit():
             words = _words(group / "memory.stat")
@@ -72,11 +67,11 @@ def too_big(need: float, budget: float, lighter: str) -> str:
     return f"needs about {size(need)} of memory and {size(budget)} is available; {advice}"
 
 
-def _groups(controller: str) -> Iterator[Path]:
+def _memory_groups() -> Iterator[Path]:
     """This process's control group and its ancestors, in either version; none off Linux."""
     for line in _words(MEMBERSHIP):
         controllers, _, path = line.partition(":")[2].partition(":")
-        if not controllers or controller in controllers.split(","):
+        if not controllers or "memory" in controllers.split(","):
             own = Path(path.lstrip("/"))
             yield from (CGROUPS / controllers / part for part in (own, *own.parents))
 

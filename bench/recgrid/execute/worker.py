@@ -23,6 +23,7 @@ def main(scratch: Path) -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # whatever an adapter prints goes to the log
     faulthandler.enable()
+    gc.set_threshold(100_000)  # libraries make many lasting objects; and each cell ends with a collection anyway
 
     def send(message: Result | Started | int | None) -> None:
         answers.write(pickle.dumps(message))

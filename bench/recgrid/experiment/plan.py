@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from recgrid.blend.lists import ListBlend
 from recgrid.blend.ratings import RatingBlend
 from recgrid.catalogue.discovery import discover
+from recgrid.catalogue.folder import BUILT_IN
 from recgrid.cell import metrics as m
 from recgrid.cell.device import check_device
 from recgrid.cell.setting import Setting
@@ -18,8 +19,11 @@ from recgrid.data.fold import Fold
 from recgrid.data.protocol import Protocol, parse_split
 from recgrid.errors import RecgridError
 from recgrid.exchange.sources import read_model
+from recgrid.execute.local import USABLE_SHARE
 from recgrid.experiment.blend import blend_rows
+from recgrid.experiment.memory import cell_memory
 from recgrid.experiment.row import PredictionRow, Row
+from recgrid.machine import available_memory
 from recgrid.options import Options
 from recgrid.read.load import load
 
@@ -60,8 +64,24 @@ def make_plan(options: Options) -> Plan:
         options = replace(options, seed=protocol.seed, relevant=protocol.relevant, seen=protocol.seen)
         options = replace(options, min_interactions=protocol.min_interactions)
     plan = Plan(options, rows, metrics, cut.data, protocol, cut.folds, cut.counts, cut.defaults)
+    rows = [*rows, *_stand_ins(plan, metrics)]
     blends = blend_rows(rows, metrics, plan.profiles) if options.blend else []
     return replace(plan, rows=[*rows, *blends, *_prediction_rows(options, cut, metrics)])
+
+
+def _stand_ins(plan: Plan, metrics: tuple[str, ...]) -> list[Row]:
+    """The lighter form of each default model for lists that will be skipped, as it cannot fit in this machine."""
+    options, found = plan.options, []
+    if options.scheduler:
+        return []
+    for row in plan.rows:
+        is_ours = row.origin is not None and row.origin.folder.path == BUILT_IN
+        if not (row.by_default and is_ours and row.adapter.lighter) or row.adapter.predicts_ratings:
+            continue
+        need = cell_memory(row.adapter, plan.profiles[0], plan.folds[0], plan.protocol.split.stepwise, metrics)
+        if need > USABLE_SHARE * available_memory():
+            found += _rows(replace(options, adapters=(row.adapter.lighter,)), metrics)
+    return [row for row in found if all(row.folder != other.folder for other in plan.rows)]
 
 
 def _prediction_rows(options: Options, cut: Cut, metrics: tuple[str, ...]) -> list[Row]:

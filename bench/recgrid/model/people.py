@@ -72,15 +72,14 @@ class Audience:
     def completed(self, events: Events) -> Events:
         """With the training data's columns. What the events do not say is: just now, once, and at the top rating."""
         own, count = self.data.events, len(events)
-        columns = {"ratings": None, "counts": None, "times": events.times, "order": events.order}
-        if events.order is None:
-            columns["order"] = np.arange(count)
+        order = np.arange(count) if events.order is None else events.order
+        columns = {"ratings": None, "counts": None, "times": events.times, "order": order}
         if own.ratings is not None:
             columns["ratings"] = np.full(count, self._top_rating) if events.ratings is None else events.ratings
         if own.counts is not None or (events.counts is not None and own.ratings is None):
             columns["counts"] = np.full(count, self._usual_count) if events.counts is None else events.counts
         if own.times is not None and events.times is None:
-            columns["times"] = self._latest + columns["order"]
+            columns["times"] = self._latest + order
         return Events(events.users, events.items, **columns)
 
     @cached_property

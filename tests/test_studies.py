@@ -1,0 +1,86 @@
+"""`reproduce`, on small stand-ins for the studies' data."""
+
+import json
+from pathlib import Path
+
+import pytest
+from scipy.sparse import csr_array, save_npz
+
+from helpers import CATALOGUE, SMALL, data_of, frame, listed, summary
+from recgrid.studies import papers, study
+
+
+@pytest.mark.parametrize(
+    ("claim", "outcome"),
+    [
+        ({"lowest": "a"}, "holds"),
+        ({"highest": "a"}, "does not hold"),
+        ({"highest": "b1", "among": ["a", "b1"]}, "holds"),
+        ({"near": 2.5, "within": 0.6, "among": ["b*"]}, "holds"),
+        ({"near": 2.5, "within": 0.6}, "does not hold"),
+        ({"varies_under": 0.1, "among": ["a"]}, "does not hold"),
+        ({"lowest": "absent"}, "not tested"),
+    ],
+)
+def test_claims_are_judged_by_the_run(claim, outcome):
+    assert papers.judge({"metric": "m"} | claim, {"a": [0.5, 1.5], "b1": [2, 2], "b2": [3, 3]})[0] == outcome
+
+
+@pytest.mark.parametrize("name", ["ratings", "topn"])
+def test_a_study_runs_on_a_local_copy(name, cli, monkeypatch):
+    saved = study.load_study(name)
+    saved["options"] |= {"split": "holdout:repeats=2", "debug": True}
+    monkeypatch.setattr(study, "load_study", lambda _: saved)
+    frame(listed(data_of(SMALL))).to_csv("copy.csv", index=False)
+    assert cli("reproduce", name, "--dataset", "copy.csv", "--no-charts").code == 0
+    page = Path("results/reproduce", name, "reproduction.md").read_text("utf-8")
+    assert "not tested" not in page and "does not hold" in page and "fold 2" in page
+    assert all(str(value) in page for rows in saved["published"].values() for value in rows.values())
+
+
+def as_lists(events, path):
+    path.write_text("".join(f"{user} {' '.join(own)}\n" for user, own in events.groupby("user")["item"]))
+
+
+def as_baskets(events, path):
+    baskets = {user: [own[:3], own[3:6], own[6:]] for user, own in events.groupby("user")["item"].agg(list).items()}
+    path.write_text(json.dumps({user: list(filter(None, own)) for user, own in baskets.items()}))
+
+
+def as_matrix(events, path):
+    places = tuple(events[column].str[1:].astype(int) for column in ("user", "item"))
+    save_npz(path, csr_array(([1] * len(events), places), shape=(120, 60)))
+
+
+@pytest.mark.parametrize(
+    ("name", "dataset", "file", "write"),
+    [
+        ("next-item", "beauty", "Beauty.txt", as_lists),
+        ("next-item", "diginetica", "train.txt", as_lists),
+        ("graph", "gowalla", "gowalla_train.npz", as_matrix),
+        ("baskets", "tafeng", "tafeng_merged.json", as_baskets),
+    ],
+)
+def test_a_record_study_sets_its_blend_beside_the_published_figures(name, dataset, file, write, cli, monkeypatch):
+    saved = study.load_study(name)
+    own = saved["sets"][dataset]
+    own["options"] |= {"adapter": ["itemcf", "popularity"], "debug": True}
+    monkeypatch.setattr(study, "load_study", lambda _: saved)
+    monkeypatch.setenv("RECGRID_DATA", "data")
+    if dataset == "diginetica":
+        assert "cannot be downloaded" in cli("reproduce", name, "--dataset", dataset).err
+    events = frame(listed(data_of(SMALL)))[["user", "item"]].sample(frac=1, random_state=0)
+    Path("data", dataset).mkdir(parents=True)
+    write(events[:1200], Path("data", dataset, file))
+    write(events[1200:], Path("data", dataset, file.replace("train", "test") if "train" in file else "unread"))
+    assert cli("reproduce", name, "--dataset", dataset, "--no-charts").code == 0
+    folder = Path("results/reproduce", name, dataset)
+    page = (folder / "reproduction.md").read_text("utf-8")
+    assert f"The blend has {own['metric']} {summary(folder).loc['blend', own['metric']]:.4f}" in page
+    assert "the best that we found" in page and all(f"{each['value']:g}" in page for each in own["published"])
+
+
+def test_every_model_of_a_record_study_exists(cli):
+    sets = [own for name in ("next-item", "graph", "baskets") for own in study.load_study(name)["sets"].values()]
+    assert all(CATALOGUE.expand(text) for own in sets for text in own["options"]["adapter"]) and len(sets) == 6
+    assert "choose from: beauty, sports" in cli("reproduce", "next-item", "--dataset", "zzz").err
