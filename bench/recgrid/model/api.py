@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 
-def fit(dataset: Any, adapter: Any, **options: Any) -> Model:
+def fit(dataset: Any, adapter: Any = (), **options: Any) -> Model:
     """Fit one model on all the data; or with `blend=True`, a blend of several. With `out=`, save it too."""
     return fit_and_save(build(FitOptions, {"dataset": dataset, "adapters": adapter} | options))
 
@@ -31,8 +31,8 @@ def load(
     return Model(load_model(Path(path).expanduser(), folders, classes, threads, checked_device(device)))
 
 
-def recommend(dataset: Any, adapter: Any, **options: Any) -> "DataFrame":
-    """Fit on all the data, and return lists for `user=`, `like=` or `all_users=True`. With `out=`, write them too."""
+def recommend(dataset: Any = None, adapter: Any = None, **options: Any) -> "DataFrame":
+    """The command `recommend`: fit on all the data, or open `model=`, and return lists. `out=` writes them too."""
     chosen = build(RecommendOptions, {"dataset": dataset, "adapter": adapter} | options)
     return frame(recommendations(chosen), chosen.out)
 

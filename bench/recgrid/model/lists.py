@@ -57,11 +57,13 @@ class Lister:
 
     def _batch(self, people: People, wish: Wish) -> Batch:
         request = Request(people.users, wish.allowed, wish.top, wish.hide_seen, people.histories)
+        has_strangers = people.histories is not None and people.histories.most_events.any()
+        adapter = self.for_strangers if has_strangers else self.fitted.adapter
         with self.fitted.scoring():
-            lists, scores = self._ranked(request, wish.explore)
+            lists, scores = self._ranked(adapter, request, wish.explore)
             owners, ranks = np.nonzero(lists >= 0)
             likes = request.pasts(self.train).matrix
-            reasons = Reasons(self.fitted.adapter, self.likeness, likes, owners, lists[owners, ranks])
+            reasons = Reasons(adapter, self.likeness, likes, owners, lists[owners, ranks])
             texts, basis = reasons.texts(people.users, self.stock.titles)
         is_own = lists >= 0
         if not is_own.all():
@@ -81,13 +83,13 @@ class Lister:
             "basis": np.array([POPULAR, basis], object)[is_own.view(np.int8)],
         }
 
-    def _ranked(self, request: Request, explore: float) -> tuple[Array, Array]:
+    def _ranked(self, adapter: Adapter, request: Request, explore: float) -> tuple[Array, Array]:
         """A stranger with no history gets an empty list, as the model has nothing to go on."""
         ranking = Ranking(replace(request, top=request.top * POOL) if explore else request)
         if request.histories is None:
-            ranking.fill(self.fitted.adapter, self.train)
+            ranking.fill(adapter, self.train)
         elif (has_history := request.histories.most_events > 0).any():
-            ranking.fill(self.for_strangers, self.train).lists[~has_history] = -1
+            ranking.fill(adapter, self.train).lists[~has_history] = -1
         if explore:
             return _explored(ranking, request.top, explore, self.train.seed)
         return ranking.lists, ranking.scores

@@ -18,6 +18,7 @@ from recgrid.blend.ratings import RatingBlend
 from recgrid.catalogue import fingerprint
 from recgrid.catalogue.discovery import Catalogue, discover
 from recgrid.catalogue.recipe import Recipe
+from recgrid.cell.device import check_device
 from recgrid.cell.fit import fit_for
 from recgrid.cell.result import Blending
 from recgrid.contract import grammar
@@ -56,6 +57,7 @@ def load_model(path: Path, folders: Iterable[Path], classes: Iterable[Any], thre
         catalogue = discover(folders, built_in={each["file"] for each in about["parts"] if each["built_in"]})
         parts = {str(each["label"]): _part(each, archive, catalogue, classes, path) for each in about["parts"]}
         fitted = _unfitted(archive, parts, threads, device)
+        check_device(device, fitted.parts.values())
         is_foreign = any(part.has_other_code for part in parts.values()) or _blend_differs(about["blend"], fitted)
         if not is_foreign:
             _restore(fitted, parts, archive)
