@@ -36,5 +36,7 @@ reference: .venv/installed
 		$(addprefix --adapter ,tfidf cbrs:loss=softmax ichm lightfm surprise-baseline knn random)
 	$(REFERENCE)-cold-users --no-charts --split cold-users \
 		$(addprefix --adapter ,demographic demographic:by=region lightfm popularity random)
+	$(REFERENCE)-blend --no-charts --config docs/examples/blend.toml
 	$(BIN)/recgrid reproduce ratings --no-charts --out results/reference/ratings
 	$(BIN)/recgrid reproduce topn --no-charts --out results/reference/topn
+	$(foreach study,next-item graph baskets,$(BIN)/recgrid reproduce $(study) --no-charts --out results/reference/$(study) &&) true

@@ -238,9 +238,9 @@ def test_candidates_and_their_features_equal_a_slow_twin(seed):
         listed, gaps = first.lists[query].tolist(), first.gaps[query]
         for item in sorted({item for each in opinions for item in each.lists[query, :PROPOSED]} - {-1}):
             gap, place = (gaps[listed.index(item)], listed.index(item) + 1) if item in listed else (0, 2 * HEARD)
-            expected.append([query, item, gap, (gap - gaps.mean()) / (gaps.std() or 1), -np.log(place)])
+            expected.append([query, item, (gap - gaps.mean()) / (gaps.std() or 1), -np.log(place)])
     found = np.column_stack([candidates.owners, candidates.items, first.features(candidates)])
-    np.testing.assert_allclose(found, np.reshape(expected, (-1, 5)), atol=1e-4)
+    np.testing.assert_allclose(found, np.reshape(expected, (-1, 4)), atol=1e-4)
 
 
 def test_the_linear_weights_minimise_the_penalised_cross_entropy():

@@ -43,6 +43,11 @@ def test_every_column_has_its_own_best_second_and_marks(table):
         assert r"\dagger" in rows["mean"][place]
 
 
+def test_the_caption_says_when_figures_are_means_of_runs(cli):
+    run("out", ["popularity", "random"], runs=3)
+    assert "means of 3 runs" in cli("report", "out", "--latex", "--no-charts").out
+
+
 def test_against_a_row_marks_both_ways_and_labels_may_hold_equals_signs(table):
     run("out")
     labels = ("--label", "ease:reg=50=EASE (reg=50)", "--label", "ease=A&B")

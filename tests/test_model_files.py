@@ -123,6 +123,14 @@ def test_what_is_not_data_on_self_means_a_refit(fit, score, cause, capsys):
     assert cause in reopened(recgrid.fit(SMALL, "mine", adapter_dir="plugins"), capsys, adapter_dir="plugins")
 
 
+def test_torchs_own_layers_are_stored(capsys):
+    fit = """from torch import nn
+self.layers = nn.Sequential(nn.Embedding(120, 4), nn.TransformerEncoderLayer(4, 2, 8), nn.LSTM(4, 60)).eval()"""
+    score = "import torch\nreturn self.layers(torch.tensor(users)[None])[0][0].detach().numpy()"
+    plugin("mine", fit, score, "libraries = {'torch': 'torch'}")
+    assert not reopened(recgrid.fit(SMALL, "mine", adapter_dir="plugins"), capsys, adapter_dir="plugins")
+
+
 class FromAFile(recgrid.Adapter):
     name = "from-a-file"
     boosts: Path | None = None

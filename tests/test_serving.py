@@ -101,6 +101,10 @@ def test_an_unknown_user_gets_the_most_popular_items_labelled_so(films, cli):
         b"\xef\xbb\xbfitem_id\r\n2\r\n\r\n 3 \r\n",
         b'"2","gone, sadly"\n"3",x\n"77",x\n',
         b"Qty;SKU\n1;2\n4;3.0\n",
+        b"stock,sku\n4,2\n5,3\n",
+        b"qty,code\n4,2\n5,3\n",
+        b"2, 3\n",
+        b"2,Aliens (1986)\n3,x\n",
         b",0\n0,2\n1,3\n",
         b"Aliens (1986)\nmatrix, the (1999)\n",
         b'title\n"Matrix, The (1999)"\nAliens (1986)\n',
@@ -123,6 +127,30 @@ def test_it_may_also_be_a_workbook_a_frame_or_empty(films):
     assert len(films.recommend(user="x", exclude="none.csv")) == 4
 
 
+def test_a_list_whose_item_column_is_in_doubt_is_refused(films):
+    Path("stock.csv").write_text("2,4\n3,5\n")
+    with pytest.raises(RecgridError, match="cannot tell which column"):
+        films.recommend(user="x", only="stock.csv")
+
+
+def test_a_history_with_no_like_left_gets_the_popular_items_and_a_repeat_is_called_one():
+    model = recgrid.fit(f"{SMALL}:ratings=false:repeats=0.3", "buy-again")
+    Path("baskets.csv").write_text("basket,item,quantity\na,i01,2\na,i01,-2\nb,i01,1\n")
+    firsts = model.recommend(histories="baskets.csv", top=1)
+    assert firsts[["user", "basis"]].to_numpy().tolist() == [["a", "popular"], ["b", "repeat"]]
+    Path("baskets.csv").write_text("cart_id,sku\na,i01\n")
+    assert set(model.recommend(histories="baskets.csv")["user"]) == {"a"}
+
+
+def test_python_values_are_taken_or_refused_as_flags_are(films):
+    assert films.similar(1.0).equals(films.similar("1"))
+    for slip in ({"explore": 50}, {"all_users": True}, {"k": 3}, {"top": 3.0}):
+        with pytest.raises(RecgridError):
+            films.recommend(user="x", **slip)
+    with pytest.raises(RecgridError, match="did you mean 'item'"):
+        films.similar(items=["1"])
+
+
 def test_ids_that_a_spreadsheet_has_shortened_are_refused():
     model = recgrid.fit(SEEN.assign(item="00" + SEEN["item"]), "itemcf")
     with pytest.raises(RecgridError, match="'2' where the model has '002'"):
@@ -135,7 +163,7 @@ def test_similar_items_are_the_models_own_or_else_those_of_the_same_audience(mod
     assert own["similar"].tolist() == IDS[np.argsort(-weights)[1:4]].tolist() and set(own["basis"]) == {"model"}
     first = recgrid.fit(SEEN, "popularity", items=ITEMS).similar("alien").iloc[0]
     assert first[["title", "similar_title", "basis"]].tolist() == ["Alien (1979)", "Aliens (1986)", "audience"]
-    assert first["score"] == pytest.approx(2 / 6**0.5)
+    assert first["score"] == pytest.approx(2 / ((3 + 5) * (2 + 5)) ** 0.5)
     assert (
         "Like Alien (1979) [1]\n  1    0.8165  Aliens" in cli("similar", "--model", "m.recgrid", "--item", "Alien").out
     )

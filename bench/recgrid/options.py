@@ -22,7 +22,7 @@ DATA, MODELS, PROTOCOL = map(Group.create_ordered, ("Data", "Models", "Protocol"
 RUNNING, OUTPUT, LISTS = map(Group.create_ordered, ("Running", "Output", "Lists"))
 FILE, FLAT = Flag(metavar="FILE"), Flag(name="*")
 LEAST = {"seed": 0, "min_interactions": 1, "top": 1, "jobs": 1, "threads": 1, "runs": 1, "tune": 0, "explore": 0}
-MOST = {"seed": 2**31 - 2, "top": 10**6, "jobs": 1024, "threads": 1024, "runs": 100, "tune": 10**4}
+MOST = {"seed": 2**31 - 2, "top": 10**6, "jobs": 1024, "threads": 1024, "runs": 100, "tune": 10**4, "explore": 1}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -207,7 +207,8 @@ def check_range(name: str, value: Any) -> None:
     whole = hasattr(value, "__index__") or (name == "explore" and isinstance(value, float))
     if not whole or not low <= value <= high:
         bound = f"at most {high:,}" if whole and value > high else f"at least {low}"
-        raise RecgridError(f"{flag(name)} must be a number, {bound}, not {value!r}")
+        kind = "a number" if name == "explore" else "a whole number"
+        raise RecgridError(f"{flag(name)} must be {kind}, {bound}, not {value!r}")
 
 
 def flag(name: str) -> str:

@@ -92,12 +92,12 @@ class Opinion:
         return csr_array(places)
 
     def features(self, candidates: Candidates) -> Array:
-        """candidates x 3: the gap, the gap standardised within its query, and the logarithm of the place.
+        """candidates x 2: the gap, standardised within its query, and the logarithm of the place.
 
-        None of them depends on where the member's scale begins. An item that is not listed has no gap.
+        Neither depends on the member's scale, which changes when it is fitted again. An unlisted item has no gap.
         """
         places = candidates.look_up(self.places(HEARD))
         gaps = np.where(places > 0, self.gaps[candidates.owners, places - 1], 0)
         spreads = self.gaps.std(axis=1)
         standardised = (gaps - candidates.spread(self.gaps.mean(axis=1))) / candidates.spread(spreads + (spreads == 0))
-        return np.column_stack([gaps, standardised, -np.log(np.where(places > 0, places, 2 * HEARD), dtype=np.float32)])
+        return np.column_stack([standardised, -np.log(np.where(places > 0, places, 2 * HEARD), dtype=np.float32)])

@@ -24,6 +24,7 @@ WORTH = 0.002
 """The least fall in the loss for which a member is kept, as a share of what the hits are worth."""
 TOP = 10
 """It aims at NDCG at this length, whatever is measured, so that asking for another metric changes no figure."""
+IDEALS = np.cumsum(1 / np.log2(np.arange(TOP) + 2))
 
 
 class ListStudy:
@@ -49,7 +50,7 @@ class ListStudy:
         parts = dealt(self.request.users[people], self.train.seed)
         if not len(people) or self._linear_merit(examples, people, parts) <= merits[kept[0]][people].sum():
             return Conclusion(ALONE, {kept[0]: 1.0})
-        method, ranker = self._with_trees(examples, parts > 0, linear_weights(examples))
+        method, ranker = self._with_trees(examples, people, parts > 0, linear_weights(examples))
         return Conclusion(method, shares_of(kept, gains), ranker)
 
     def _gains(self, kept: list[Opinion], rest: list[Opinion]) -> list[Array]:
@@ -74,7 +75,8 @@ class ListStudy:
         candidates, people = proposed.of(chosen), np.flatnonzero(chosen)
         histories = self.request.take(people).pasts(self.train)
         features = features_of(candidates, [each.take(people) for each in opinions], self.signals, histories)
-        worths = hits[proposed.spread(chosen)] / candidates.spread(self.wanted[people])
+        best_possible = IDEALS[np.minimum(self.wanted[people], TOP) - 1]  # so that a hit is worth what it is to NDCG
+        worths = hits[proposed.spread(chosen)] / candidates.spread(best_possible)
         if len(people):
             worths *= len(people) / worths.sum()
         return Examples(candidates, features, worths.astype(np.float32)), people
@@ -85,20 +87,25 @@ class ListStudy:
         for part in range(PARTS):
             own = candidates.spread(parts == part)
             scores[own] = examples.features[own] @ linear_weights(examples.of(parts != part))
-        block = candidates.block(scores, len(self.request.allowed))
-        lists, _ = kernels.top_n(block, TOP, self.train.seed, self.request.users[people])
-        return float(self._ndcg(lists, people).sum())
+        return self._merit(candidates, scores, people)
 
-    def _with_trees(self, examples: Examples, learns: Array, weights: Array) -> tuple[str, Ranker]:
-        """Trees are added if they are sure to do better for the queries that they do not learn from."""
+    def _with_trees(self, examples: Examples, people: Array, learns: Array, weights: Array) -> tuple[str, Ranker]:
+        """Trees must surely lower the loss of queries that they do not learn from, and raise their NDCG too."""
         if trees.available() and len(learns) >= FEWEST_FOR_TREES and learns.any():
             learning, kept_back = examples.of(learns), examples.of(~learns)
             start = linear_weights(learning)
-            rounds, scores = trees.best_rounds(learning, kept_back, start, self.train)
-            if is_sure(kept_back.losses(kept_back.features @ start) - kept_back.losses(scores)):
+            linear = kept_back.features @ start
+            rounds, boosted = trees.best_rounds(learning, kept_back, start, self.train)
+            before, after = (self._merit(kept_back.candidates, own, people[~learns]) for own in (linear, boosted))
+            if after > before and is_sure(kept_back.losses(linear) - kept_back.losses(boosted)):
                 grown = trees.grown(examples, weights, rounds, self.train)
                 return "a linear ranker, corrected by boosted trees", Ranker(weights, grown)
         return "a linear ranker", Ranker(weights)
+
+    def _merit(self, candidates: Candidates, scores: Array, people: Array) -> float:
+        block = candidates.block(scores, len(self.request.allowed))
+        lists, _ = kernels.top_n(block, TOP, self.train.seed, self.request.users[people])
+        return float(self._ndcg(lists, people).sum())
 
     def _ndcg(self, lists: Array, people: Array) -> Array:
         lists = lists[:, :TOP]

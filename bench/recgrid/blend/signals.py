@@ -10,7 +10,7 @@ from recgrid.contract.train import Train
 from recgrid.data.protocol import Protocol
 
 HALF_LIVES = (0.03, 0.2)
-"""Of an item's trends, as shares of the data's span."""
+"""Of an item's trends, as shares of all events."""
 DECAYS = (1, 0.9, 0.5)
 """In the counts of a person's own items, what each visit weighs relative to the next."""
 PRIOR_USERS = 5
@@ -25,7 +25,8 @@ class Signals:
         self.usual_size = train.ratings.nnz / np.count_nonzero(np.diff(train.ratings.indptr))
         columns = [np.log((holders + 1) / (holders[holders > 0].mean() + 1))]
         if protocol.split.keeps_order:
-            columns += [self._trend(train.histories, half_life) for half_life in HALF_LIVES]
+            ages = _ages(train.histories)
+            columns += [self._trend(train.histories, 0.5 ** (ages / half_life)) for half_life in HALF_LIVES]
         if self.repeats:
             events = np.bincount(train.histories.items, minlength=self.width)
             usual = events.sum() / holders.sum()
@@ -45,9 +46,9 @@ class Signals:
             columns += [*counts, owned, owned * of_items[:, -1], owned * loyalty, loyalty]
         return np.column_stack(columns).astype(np.float32)
 
-    def _trend(self, histories: Histories, half_life: float) -> Array:
+    def _trend(self, histories: Histories, weights: Array) -> Array:
         """How far each item's recent events exceed what its events over the whole span would suggest."""
-        recent = np.bincount(histories.items, 0.5 ** (histories.ages / half_life), self.width)
+        recent = np.bincount(histories.items, weights, self.width)
         expected = np.bincount(histories.items, minlength=self.width) * recent.sum() / len(histories.items)
         trend: Array = np.log((recent + 1) / (expected + 1))
         return trend
@@ -55,3 +56,10 @@ class Signals:
     def _counts(self, histories: Histories, decay: float) -> csr_array:
         weights = float(decay) ** histories.visits_back
         return csr_array((weights, (histories.owners, histories.items)), shape=(len(histories), self.width))
+
+
+def _ages(histories: Histories) -> Array:
+    """The share of events that are later than each. By the clock, a quiet spell would change the trends' scale."""
+    if histories.times is None:
+        return histories.shares_back
+    return 1 - np.searchsorted(np.sort(histories.times), histories.times, "right") / len(histories.times)

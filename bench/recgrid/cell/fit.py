@@ -85,10 +85,9 @@ def usual_aim(adapter: Adapter) -> str:
 @contextmanager
 def prepared(adapter: Adapter, train: Train) -> Iterator[None]:
     """Around fitting and scoring: libraries loaded, threads limited, the caller's state kept, `train` guarded."""
-    _load_libraries(adapter)
     before = _parts(train)
     try:
-        with _own_state(train), native_threads(train.threads):
+        with _own_state(adapter, train), native_threads(train.threads):
             yield
     except ValueError as error:
         if "read-only" in str(error):
@@ -123,11 +122,12 @@ def _seed(seed: int) -> None:
 
 
 @contextmanager
-def _own_state(train: Train) -> Iterator[None]:
+def _own_state(adapter: Adapter, train: Train) -> Iterator[None]:
     """The global generators start from the seed. They, and torch's threads, are put back afterwards."""
     with ExitStack() as undo:
         undo.callback(random.setstate, random.getstate())
         undo.callback(np.random.set_state, np.random.get_state())
+        _load_libraries(adapter)  # an import may draw from them too
         if torch := sys.modules.get("torch"):
             gpus = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else ()
             undo.enter_context(torch.random.fork_rng(gpus))

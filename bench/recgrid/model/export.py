@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 Batch: TypeAlias = dict[str, Array]
 """Columns by name. Text is in arrays of objects."""
 LEADS = {"contributions": "because of", "most similar": "most similar in the history:"}
-MARKS = {"popular": "popular", "audience": "by shared audience", "features": "by features"}
+MARKS = {"popular": "popular", "repeat": "in the history", "audience": "by shared audience", "features": "by features"}
 
 
 def deliver(batches: Iterable[Batch], out: Path | None) -> None:

@@ -33,7 +33,7 @@ class Stock:
 
     def known(self, ids: Iterable[object], source: str) -> Array:
         """Each id's position, or -1. A catalogue moves on, so unknown ids are a note, and no error."""
-        texts = [str(each) for each in ids]
+        texts = [as_id(each) for each in ids]
         found = [self.places[text] if text in self.places else self._respelt(text) for text in texts]
         if -1 in found:
             self._note_unknown([text for text, place in zip(texts, found, strict=True) if place < 0], texts, source)
@@ -41,7 +41,7 @@ class Stock:
 
     def named(self, texts: Iterable[object], flag: str) -> Array:
         """The distinct items that a person typed. A near miss is an error that lists the candidates."""
-        return np.array(list(dict.fromkeys(self._typed(str(text).strip(), flag) for text in texts)), np.int32)
+        return np.array(list(dict.fromkeys(self._typed(as_id(text).strip(), flag) for text in texts)), np.int32)
 
     def allowed(self, offered: Array, exclude: Any, only: Any) -> Array:
         """Each filter is a file or a DataFrame, or else the ids or titles themselves."""
@@ -59,8 +59,8 @@ class Stock:
         if isinstance(given, str | os.PathLike) or hasattr(given, "columns"):
             from recgrid.read.extras import read_item_list
 
-            given = read_item_list(given, lambda text: bool(self._matches(text)))
-        texts = [str(each) for each in given]
+            given = read_item_list(given, self._matches)
+        texts = [as_id(each) for each in given]
         matches = [self._matches(text) for text in texts]
         if not all(matches):
             self._note_unknown([text for text, own in zip(texts, matches, strict=True) if not own], texts, flag)
@@ -120,6 +120,11 @@ class Stock:
         shown = [_described(self.titles[place], self.ids[place]) for place in near[:CANDIDATES]]
         more = f" and {len(near) - CANDIDATES} more" if len(near) > CANDIDATES else ""
         raise RecgridError(f"{flag} {text!r} {problem}" + (f"; did you mean {', '.join(shown)}{more}?" if near else ""))
+
+
+def as_id(value: object) -> str:
+    """A row of a DataFrame turns whole numbers into floats."""
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
 def _described(title: str, item: str) -> str:

@@ -10,6 +10,9 @@ from recgrid.contract.arrays import Array, Block, dense, occupied
 from recgrid.contract.features import incidence, words
 from recgrid.contract.train import Train
 
+PRIOR_USERS = 5
+"""Each audience counts as this much larger, or two items with one buyer in common would be perfectly alike."""
+
 
 class Likeness:
     def __init__(self, train: Train) -> None:
@@ -28,7 +31,7 @@ class Likeness:
 
     @cached_property
     def _by_audience(self) -> "kernels.Product":
-        return _cosines(self.train.matrix.T.tocsr())
+        return _cosines(self.train.matrix.T.tocsr(), PRIOR_USERS)
 
     @cached_property
     def _by_content(self) -> "kernels.Product":
@@ -36,6 +39,6 @@ class Likeness:
         return _cosines(hstack([features.indicators(), incidence(map(words, features.documents()))], format="csr"))
 
 
-def _cosines(vectors: csr_array) -> "kernels.Product":
-    units = (diags_array(np.maximum(vectors.sum(axis=1), 1) ** -0.5) @ vectors).tocsr()
+def _cosines(vectors: csr_array, prior: int = 0) -> "kernels.Product":
+    units = (diags_array(np.maximum(vectors.sum(axis=1) + prior, 1) ** -0.5) @ vectors).tocsr()
     return kernels.Product(units, units.T.tocsr())

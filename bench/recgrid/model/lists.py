@@ -8,8 +8,9 @@ import numpy as np
 
 from recgrid import kernels
 from recgrid.cell.rank import Ranking, Request
-from recgrid.contract.adapter import Adapter
+from recgrid.contract.adapter import Adapter, provides
 from recgrid.contract.arrays import Array, among, occupied, padded_rows, pair_keys
+from recgrid.contract.histories import Histories
 from recgrid.model.export import Batch
 from recgrid.model.fitted import Fitted
 from recgrid.model.items import Stock
@@ -57,21 +58,22 @@ class Lister:
 
     def _batch(self, people: People, wish: Wish) -> Batch:
         request = Request(people.users, wish.allowed, wish.top, wish.hide_seen, people.histories)
-        has_strangers = people.histories is not None and people.histories.most_events.any()
-        adapter = self.for_strangers if has_strangers else self.fitted.adapter
+        histories, adapter = request.pasts(self.train), self.fitted.adapter
+        is_blank = self._is_blank(people, histories)
+        if people.histories is not None and not is_blank.all():
+            adapter = self.for_strangers
         with self.fitted.scoring():
-            lists, scores = self._ranked(adapter, request, wish.explore)
+            lists, scores = self._ranked(adapter, request, is_blank, wish.explore)
             owners, ranks = np.nonzero(lists >= 0)
-            likes = request.pasts(self.train).matrix
-            reasons = Reasons(adapter, self.likeness, likes, owners, lists[owners, ranks])
-            texts, basis = reasons.texts(people.users, self.stock.titles)
+            reasons = Reasons(adapter, self.likeness, histories.matrix, owners, lists[owners, ranks])
+            texts, bases = reasons.texts(people.users, self.stock.titles)
         is_own = lists >= 0
         if not is_own.all():
             lists = self._topped_up(lists, request)
             owners, ranks = np.nonzero(lists >= 0)
         items, is_own = lists[owners, ranks], is_own[owners, ranks]
-        because = np.full(len(items), "", object)
-        because[is_own] = texts
+        because, basis = np.full(len(items), "", object), np.full(len(items), POPULAR, object)
+        because[is_own], basis[is_own] = texts, bases
         return {
             "user": people.names[owners],
             "rank": ranks + 1,
@@ -80,16 +82,21 @@ class Lister:
             "score": np.where(is_own, scores[owners, ranks], np.nan),
             "new": ~self.sold[items],
             "because": because,
-            "basis": np.array([POPULAR, basis], object)[is_own.view(np.int8)],
+            "basis": basis,
         }
 
-    def _ranked(self, adapter: Adapter, request: Request, explore: float) -> tuple[Array, Array]:
-        """A stranger with no history gets an empty list, as the model has nothing to go on."""
+    def _is_blank(self, people: People, histories: Histories) -> Array:
+        """For whom the model has nothing to go on. Of its own users, it may know more than their likes."""
+        adapter = self.fitted.adapter
+        if people.histories is None and not provides(adapter, "links"):
+            return np.zeros(len(people), bool)
+        is_blank: Array = np.diff((histories.ratings if adapter.predicts_ratings else histories.matrix).indptr) == 0
+        return is_blank
+
+    def _ranked(self, adapter: Adapter, request: Request, is_blank: Array, explore: float) -> tuple[Array, Array]:
         ranking = Ranking(replace(request, top=request.top * POOL) if explore else request)
-        if request.histories is None:
-            ranking.fill(adapter, self.train)
-        elif (has_history := request.histories.most_events > 0).any():
-            ranking.fill(adapter, self.train).lists[~has_history] = -1
+        if not is_blank.all():
+            ranking.fill(adapter, self.train).lists[is_blank] = -1
         if explore:
             return _explored(ranking, request.top, explore, self.train.seed)
         return ranking.lists, ranking.scores

@@ -1,7 +1,8 @@
 """A fitted model, as Python sees it."""
 
+import inspect
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -48,6 +49,7 @@ class Model:
 
     def similar(self, item: Any = (), *, out: Any = None, **options: Any) -> "DataFrame":
         """The items most like `item`, or like each one with `all_items=True`. It takes `top`, `exclude` and `only`."""
+        _refuse_unknown(options, self.similar_batches)
         return frame(self.similar_batches(item, **options), out)
 
     def list_batches(
@@ -67,8 +69,7 @@ class Model:
     ) -> Iterator[Batch]:
         """What `recommend` gives, as dicts of columns, a bounded number of lines at a time."""
         lister, groups = self._lister, []
-        for option in reading.keys() - set(READING):
-            raise unknown("option", option, ["user", "history", "like", "histories", "all_users", "top", *READING])
+        _refuse_unknown(reading, self.list_batches, READING)
         wish = self._wish(top, exclude, only, seen, explore)
         if all_users:
             groups.append(lister.audience.everyone())
@@ -80,8 +81,10 @@ class Model:
             groups.append(lister.audience.stranger(lister.stock.known(several(history), "the history")))
         if histories is not None:
             groups.append(self._read_people(DataOptions(dataset=histories, ordered=True, **reading)))
-        if not groups:
-            raise RecgridError("say who the lists are for: user=, history=, like=, histories= or all_users=True")
+        if not groups or (all_users and len(groups) > 1):
+            raise RecgridError(
+                "say who the lists are for: user=, history=, like= or histories=, or else all_users=True"
+            )
         return lister.batches(groups, wish)
 
     def similar_batches(
@@ -116,3 +119,9 @@ class Model:
         if (places < 0).all():
             raise RecgridError(f"the model knows no item of --histories; its ids look like {stock.ids[0]!r}")
         return self._lister.audience.strangers(data.user_ids, replace(data.events, items=places[data.events.items]))
+
+
+def _refuse_unknown(given: Iterable[str], method: Callable[..., object], also: Iterable[str] = ()) -> None:
+    for option in given:
+        if option not in (names := [*inspect.signature(method).parameters, *also]):
+            raise unknown("option", option, [name for name in names if name != "reading"])

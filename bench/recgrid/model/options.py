@@ -72,8 +72,6 @@ class RecommendOptions(ServeOptions):
             raise RecgridError(
                 'say who the lists are for: --user ID and --like "TITLE", or else --histories FILE, or else --all-users'
             )
-        if self.explore > 1:
-            raise RecgridError("--explore must be at most 1")
         if self.model and self.histories is None and (reading := arguments(self, READING)):
             raise RecgridError(f"with --model, {reading[0]} is for reading --histories; leave it out")
 

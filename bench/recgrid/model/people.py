@@ -11,6 +11,7 @@ from recgrid.data.dataset import Dataset
 from recgrid.data.events import Events
 from recgrid.data.histories import Prefixes, Timeline
 from recgrid.data.protocol import Protocol
+from recgrid.model.items import as_id
 from recgrid.terminal import say
 
 NEW_PERSON = "(new person)"
@@ -42,7 +43,7 @@ class Audience:
 
     def users(self, ids: Iterable[object]) -> list[People]:
         """The known ones; then the others, who have no history."""
-        names = list(dict.fromkeys(str(each).strip() for each in ids))
+        names = list(dict.fromkeys(as_id(each).strip() for each in ids))
         known = np.array([self._places[name] for name in names if name in self._places], np.int64)
         unknown = np.array([name for name in names if name not in self._places], object)
         if not len(unknown):

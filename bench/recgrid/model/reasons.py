@@ -2,18 +2,19 @@
 
 from collections.abc import Callable
 from functools import cached_property, partial
+from itertools import pairwise
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from recgrid import kernels
 from recgrid.contract.adapter import Adapter, provides
-from recgrid.contract.arrays import Array, Distinct, columns_of, dense
+from recgrid.contract.arrays import Array, Distinct, among, columns_of, dense, pair_keys, row_of_entries
 from recgrid.model.likeness import Likeness
 
 SHOWN = 3
 BLOCK_ENTRIES = 4_000_000
-EXACT, SIMILAR = "contributions", "most similar"
+EXACT, SIMILAR, REPEAT = "contributions", "most similar", "repeat"
 
 
 class Reasons:
@@ -23,24 +24,25 @@ class Reasons:
         self.adapter, self.likeness, self.likes, self.owners, self.items = adapter, likeness, likes, owners, items
         self.found, self.weights = np.full((len(items), SHOWN), -1), np.zeros((len(items), SHOWN))
 
-    def texts(self, users: Array, titles: Array) -> tuple[list[str], str]:
-        """The strongest few of the likes for each recommendation; and whether those are exact. `users` may be -1."""
-        basis = EXACT
+    def texts(self, users: Array, titles: Array) -> tuple[list[str], Array | str]:
+        """The strongest few of the likes for each recommendation, and the basis of those. `users` may be -1."""
         if provides(self.adapter, "explain") and (users >= 0).all():
             self._explain(users)
         elif provides(self.adapter, "links"):
             self._strongest(np.arange(len(self.items)), self.adapter.links)
         else:
-            basis = SIMILAR
-            self._most_similar()
+            is_repeat = among(pair_keys(self.owners, self.items), self._like_keys)
+            self._most_similar(np.flatnonzero(~is_repeat))
+            names = titles[self.found[self.weights > 0]].tolist()
+            return self._joined(names), np.array([SIMILAR, REPEAT], object)[is_repeat.view(np.int8)]
         shown = self.weights > 0
-        names = titles[self.found[shown]].tolist()
-        if basis == EXACT:
-            names = [
-                f"{name} ({weight:+.3g})" for name, weight in zip(names, self.weights[shown].tolist(), strict=True)
-            ]
-        ends = shown.sum(axis=1).cumsum().tolist()
-        return ["; ".join(names[start:end]) for start, end in zip([0, *ends], ends, strict=False)], basis
+        terms = zip(titles[self.found[shown]].tolist(), self.weights[shown].tolist(), strict=True)
+        return self._joined([f"{name} ({weight:+.3g})" for name, weight in terms]), EXACT
+
+    def _joined(self, names: list[str]) -> list[str]:
+        """Items that share a title are named once."""
+        ends = (self.weights > 0).sum(axis=1).cumsum().tolist()
+        return ["; ".join(dict.fromkeys(names[start:end])) for start, end in pairwise([0, *ends])]
 
     def _explain(self, users: Array) -> None:
         entries = np.arange(len(self.items))
@@ -51,12 +53,13 @@ class Reasons:
             self.found[own, : best.shape[1]] = columns_of(self.likes, person)[best]
             self.weights[own, : best.shape[1]] = np.take_along_axis(terms, best, axis=1)
 
-    def _most_similar(self) -> None:
-        distinct, step = np.unique(self.items), max(1, BLOCK_ENTRIES // self.likes.shape[1])
+    def _most_similar(self, entries: Array) -> None:
+        items = self.items[entries]
+        distinct, step = np.unique(items), max(1, BLOCK_ENTRIES // self.likes.shape[1])
         for start in range(0, len(distinct), step):
             part = distinct[start : start + step]
             cosines = dense(self.likeness.cosines(part))
-            self._strongest(np.flatnonzero(np.isin(self.items, part)), partial(_looked_up, cosines, part))
+            self._strongest(entries[np.isin(items, part)], partial(_looked_up, cosines, part))
 
     def _strongest(self, entries: Array, link: Callable[[Array, Array], Array]) -> None:
         """`link` weighs pairs of a like and a recommended item."""
@@ -70,6 +73,10 @@ class Reasons:
                 liked = self.likes.indices[places]
                 block = Distinct((link(liked, np.repeat(items, sizes)), liked, indptr), (len(own), self.likes.shape[1]))
                 self.found[own], self.weights[own] = kernels.top_n(block, SHOWN, 0, items)
+
+    @property
+    def _like_keys(self) -> Array:
+        return pair_keys(row_of_entries(self.likes), self.likes.indices)
 
     @cached_property
     def _sizes(self) -> Array:

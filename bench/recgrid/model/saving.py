@@ -78,7 +78,8 @@ def _part(label: str, fitted: Fitted, arrays: Arrays) -> dict[str, Any]:
             raise Unstorable(f"its arrays would pass the limit of {size(MOST_BYTES)}")
     except Unstorable as cause:
         del arrays.stored[before:]
-        say(f"{label} will be fitted again each time that it is loaded, as {cause}")
+        advice = "" if is_built_in else ". If scoring does not need it, name it in `unsaved`."
+        say(f"{label} will be fitted again each time that it is loaded, as {cause}{advice}")
         return part | {"unstored": str(cause)}
     return part | {"state": state, "probe": None if is_built_in else arrays.add(probe(adapter, fitted))}
 

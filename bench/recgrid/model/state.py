@@ -1,6 +1,6 @@
 """What `fit` left on an adapter, as JSON and arrays, and back.
 
-Only data is stored: never a function, and no object but those of the classes that `Classes` admits. Restoring an
+Only data is stored: no code, and no object but those of the classes that `Classes` admits. Restoring an
 object sets its attributes and calls nothing that the file names.
 """
 
@@ -24,6 +24,8 @@ _CONTAINERS: dict[str, type] = {kind.__name__: kind for kind in (list, tuple, se
 _MAPPINGS: dict[str, type] = {kind.__name__: kind for kind in (dict, OrderedDict)}
 _SPARSE = {f"{form}_{kind}" for form in ("csr", "csc", "coo") for kind in ("array", "matrix")}
 _TORCH = "torch.nn.modules"
+_ACTIVATIONS = ("relu", "gelu", "silu")
+"""torch's transformer layers hold one of these functions."""
 
 
 class Unstorable(Exception):
@@ -62,10 +64,11 @@ class Classes:
 def learnt(thing: object) -> dict[str, Any]:
     """Its attributes, less what it can work out again and what an adapter calls `unsaved`."""
     kind = type(thing)
-    left_out = {name for name in vars(thing) if isinstance(getattr(kind, name, None), cached_property)}
+    state: Any = thing.__getstate__() if _is_layer(thing) else vars(thing)
+    left_out = {name for name in state if isinstance(getattr(kind, name, None), cached_property)}
     if isinstance(thing, Adapter):
         left_out.update(thing.unsaved)
-    return {name: value for name, value in vars(thing).items() if name not in left_out}
+    return {name: value for name, value in state.items() if name not in left_out}
 
 
 class Writer:
@@ -105,6 +108,8 @@ class Writer:
             is_brief = value.dtype == torch.bfloat16  # NumPy has no such type
             numbers = (value.float() if is_brief else value).detach().cpu().numpy()
             return ["tensor", self.arrays.add(numbers), is_brief, kind is torch.nn.Parameter]
+        if torch and (names := [name for name in _ACTIVATIONS if value is getattr(torch.nn.functional, name)]):
+            return ["activation", names[0]]
         if torch and kind is torch.device:
             return ["device"]
         return ["object", *self.classes.name_of(kind), {name: self._stored(own) for name, own in learnt(value).items()}]
@@ -154,6 +159,8 @@ class Reader:
                 return _MAPPINGS[kind]([*map(self._restored, item)] for item in items)
             case ["tensor", number, is_brief, is_parameter]:
                 return self._tensor(number, is_brief, is_parameter)
+            case ["activation", name] if name in _ACTIVATIONS:
+                return getattr(import_module("torch.nn.functional"), name)
             case ["device"]:
                 return import_module("torch").device(self.train.device)
             case ["object", module, name, state]:
@@ -171,12 +178,16 @@ class Reader:
 
     def _object(self, kind: type, state: dict[str, Any]) -> Any:
         thing: Any = object.__new__(kind)
-        torch = sys.modules.get("torch")
-        if torch and isinstance(thing, torch.nn.Module):
+        if _is_layer(thing):
             thing.__setstate__(self._attributes(kind, state))  # it adds what an older torch did not have
         else:
             vars(thing).update(self._attributes(kind, state))
         return thing
+
+
+def _is_layer(thing: object) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(thing, torch.nn.Module)
 
 
 def _is_plain(value: Any) -> bool:

@@ -39,6 +39,8 @@ RARER = {
     "time": rf"({_EVENT})(date?|dt|time|ts|datetime)|(click|view|play|purchas|review|occurr)edat|.+timestamp",
 }
 """Patterns for the names that count where no usual one is there."""
+BASKET = re.compile(rf"(basket|cart|order|invoice|transaction){_ID}?")
+"""Such a column stands for the user only in a file of histories."""
 _KNOWN = {"id", "name", "genres", *(name for names in USUAL.values() for name in names)}
 _RARER = re.compile("|".join(RARER.values()))
 ROLES = (*USUAL, "title")
@@ -51,7 +53,7 @@ def plain(name: str) -> str:
 
 def is_known(name: str) -> bool:
     """Whether headers often hold this plain name."""
-    return name in _KNOWN or bool(_RARER.fullmatch(name))
+    return name in _KNOWN or bool(_RARER.fullmatch(name) or BASKET.fullmatch(name))
 
 
 def usual_roles(names: list[str]) -> dict[str, int]:

@@ -1,9 +1,9 @@
 """The files that a fitted model is given: histories, and lists of items."""
 
 import os
-import re
 import unicodedata
 from collections.abc import Callable
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from recgrid.data.dataset import Dataset
 from recgrid.errors import RecgridError
 from recgrid.options import DataOptions
 from recgrid.read import files, values
-from recgrid.read.columns import ID_ENDINGS, is_known, plain, reference, usual_roles
+from recgrid.read.columns import BASKET, ID_ENDINGS, plain, reference, usual_roles
 from recgrid.read.dialect import records
 from recgrid.read.feeds import in_memory, locate
 from recgrid.read.formats import READERS, WORKBOOKS, sheet_text
@@ -19,9 +19,10 @@ from recgrid.read.reading import read_events
 from recgrid.read.roles import assign_roles
 from recgrid.read.table import Hints, Table
 
-_BASKET = re.compile(rf"(basket|cart|order|invoice|transaction|history|query|list)({'|'.join(ID_ENDINGS)})?")
-_SEPARATORS = (",", ";", "\t", "|", "\0")
-"""The last is in no text, and so takes each line whole."""
+Matches = Callable[[str], list[int]]
+"""The items that a text names."""
+_SEPARATORS = ("\0", ",", ";", "\t", "|")
+"""The first is in no text, and so takes each line whole."""
 
 
 def read_histories(options: DataOptions) -> Dataset:
@@ -31,39 +32,36 @@ def read_histories(options: DataOptions) -> Dataset:
         return feed.events
     table, wanted = feed.table(options), dict(feed.wanted)
     names = table.names or []
-    baskets = [place for place, name in enumerate(names) if _BASKET.fullmatch(plain(name))]
+    baskets = [place for place, name in enumerate(names) if BASKET.fullmatch(plain(name))]
     if baskets and "user" not in wanted and "user" not in usual_roles(names):
         wanted["user"] = reference(table, baskets[0])
     return read_events(feed.name, table, assign_roles(table, wanted), is_test=True).data
 
 
-def read_item_list(given: Any, is_item: Callable[[str], bool]) -> list[str]:
-    """The ids or titles in a file or a DataFrame: one on each line, or one column of a table."""
+def read_item_list(given: Any, matches: Matches) -> list[str]:
+    """The ids or titles in a file or a DataFrame: one on each line, all on one line, or one column of a table."""
     if not isinstance(given, str | os.PathLike):
-        return _item_column(_rows(in_memory(given)), is_item)
+        return _items(_rows(in_memory(given)), "the DataFrame", matches)
     listed = []
     for file in files.members(Path(given).expanduser()):
         if files.suffix(file) in WORKBOOKS:
-            listed += _items_in_text(sheet_text(file)[0], file.name, is_item)
+            rows = _rows_of_text(sheet_text(file)[0], file.name, matches)
         elif reader := READERS.get(files.suffix(file)):
-            listed += _item_column(_rows(reader(file, Hints())), is_item)
+            rows = _rows(reader(file, Hints()))
         else:
-            listed += _items_in_text(files.read_text(file, None)[0], file.name, is_item)
+            rows = _rows_of_text(files.read_text(file, None)[0], file.name, matches)
+        listed += _items(rows, file.name, matches)
     return listed
 
 
-def _items_in_text(text: str, source: str, is_item: Callable[[str], bool]) -> list[str]:
-    """Under the separator that gives the most known items."""
-    text, readings = unicodedata.normalize("NFC", text), []
-    for separator in _SEPARATORS:
-        found = list(records(text, separator, quoting=True))
-        items = _item_column([record.fields for record in found], is_item)
-        readings.append((sum(map(is_item, items)), items, found))
-    _, items, found = max(readings, key=lambda reading: reading[0])
-    unclosed = [record.first_line for record in found if "\n" in record.fields[-1] and record is found[-1]]
-    if unclosed and text.count('"') % 2:
-        raise RecgridError(f"{source}, line {unclosed[0]}: a quote is not closed")
-    return items
+def _rows_of_text(text: str, source: str, matches: Matches) -> list[list[str]]:
+    """Under the separator that shows a known item on the most lines."""
+    text = unicodedata.normalize("NFC", text)
+    readings = (list(records(text, separator, quoting=True)) for separator in _SEPARATORS)
+    found = max(readings, key=lambda own: sum(any(map(matches, record.fields)) for record in own))
+    if found and "\n" in found[-1].fields[-1] and text.count('"') % 2:
+        raise RecgridError(f"{source}, line {found[-1].first_line}: a quote is not closed")
+    return [record.fields for record in found]
 
 
 def _rows(table: Table) -> list[list[str]]:
@@ -71,16 +69,31 @@ def _rows(table: Table) -> list[list[str]]:
     return [table.names, *rows] if table.names else rows
 
 
-def _item_column(rows: list[list[str]], is_item: Callable[[str], bool]) -> list[str]:
-    """The column that is named like an item's; or else the first that holds a known item. Less any header."""
+def _items(rows: list[list[str]], source: str, matches: Matches) -> list[str]:
     rows = [row for row in rows if any(row)]
     if not rows:
         return []
-    columns = [[row[place] if place < len(row) else "" for row in rows] for place in range(max(map(len, rows)))]
-    named = usual_roles(rows[0]).get("item")
-    preferred = [] if named is None else [columns[named]]
-    unnamed_index = len(columns) > 1 and not rows[0][0]
-    choices = [*preferred, *columns[1:]] if unnamed_index else [*preferred, *columns]
-    first, *rest = next((column for column in choices if any(map(is_item, column))), choices[0])
-    is_header = is_known(plain(first)) or (unnamed_index and first == "0")
-    return [text for text in (rest if is_header and (unnamed_index or not is_item(first)) else [first, *rest]) if text]
+    if rows[0] == ["", "0"]:  # pandas's index, and its unnamed column
+        rows[0] = ["", "item"]
+    columns = [list(column) for column in zip_longest(*rows, fillvalue="")]
+    named = _named_column(rows[0])
+    if named is not None and not matches(rows[0][named]):
+        return list(filter(None, columns[named][1:]))
+    if len(rows) == 1 and all(matches(text) != matches(rows[0][0]) for text in rows[0][1:]):
+        return list(filter(None, rows[0]))
+    for row in rows:
+        own = set(matches(row[0]))
+        if any(other and own.isdisjoint(other) for other in map(matches, row[1:])):
+            raise RecgridError(
+                f"{source}: cannot tell which column holds the items, as in {', '.join(row)[:60]!r}; "
+                "put the header item above it, or give one item on each line"
+            )
+    return list(filter(None, columns[0]))
+
+
+def _named_column(header: list[str]) -> int | None:
+    """Beside another such name, a column called stock holds quantities."""
+    names = [plain(name) for name in header]
+    usual = usual_roles([name if name != "stock" else "" for name in names]).get("item")
+    general = (names.index(name) for name in (*ID_ENDINGS, "name", "stock") if name in names)
+    return next(general, None) if usual is None else usual

@@ -70,8 +70,9 @@ def fit_command(summary: Summary) -> str:
         words += ["--adapter", _shortest(line)]
     if summary.winner not in models:
         words.append("--blend")
-        if not isinstance(summary.protocol.split, Given):  # it learns on validation data that is cut in this manner
-            words += ["--split", str(summary.protocol.split)]
+    needs_validation = summary.winner not in models or any(line.curves for line in models)
+    if needs_validation and not isinstance(summary.protocol.split, Given):
+        words += ["--split", str(summary.protocol.split)]
     return command_line([*words, "--out", f"{file_name(summary.run['data']['name'])}.recgrid"])
 
 

@@ -156,6 +156,8 @@ def _row(cells: list[str]) -> str:
 def _caption(folders: dict[str, Summary], columns: list[Column], against: str | None) -> str:
     titles = "; ".join(dict.fromkeys(summary.title for summary in folders.values()))
     sentences = [f"Results on {escaped(titles)}.", "The best is in bold and the second is underlined."]
+    if runs := sorted({line.runs for summary in folders.values() for line in summary.lines if line.mean} - {1}):
+        sentences.append(f"Figures of models that draw at random are means of {' or '.join(map(str, runs))} runs.")
     if tested := [column for column in columns if column.metric in column.summary.comparisons]:
         marks = f"$^{{{WORSE}}}$ marks a figure significantly worse than the best"
         if against:
