@@ -24,7 +24,6 @@ WORTH = 0.002
 """The least fall in the loss for which a member is kept, as a share of what the hits are worth."""
 TOP = 10
 """It aims at NDCG at this length, whatever is measured, so that asking for another metric changes no figure."""
-IDEALS = np.cumsum(1 / np.log2(np.arange(TOP) + 2))
 
 
 class ListStudy:
@@ -75,7 +74,7 @@ class ListStudy:
         candidates, people = proposed.of(chosen), np.flatnonzero(chosen)
         histories = self.request.take(people).pasts(self.train)
         features = features_of(candidates, [each.take(people) for each in opinions], self.signals, histories)
-        best_possible = IDEALS[np.minimum(self.wanted[people], TOP) - 1]  # so that a hit is worth what it is to NDCG
+        best_possible = m.ideal_gain(np.minimum(self.wanted[people], TOP))  # so that a hit is worth what it is to NDCG
         worths = hits[proposed.spread(chosen)] / candidates.spread(best_possible)
         if len(people):
             worths *= len(people) / worths.sum()

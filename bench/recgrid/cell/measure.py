@@ -12,7 +12,7 @@ from recgrid.data.queries import Queries
 
 
 def measure(lists: Array, predictions: Array, train: Train, queries: Queries, metrics: tuple[str, ...]) -> Result:
-    answers = _Answers(queries, metrics, hits_in(lists, queries), _errors(predictions, train, queries))
+    answers = _Answers(queries, metrics, _hits(lists, queries), _errors(predictions, train, queries))
     everyone = answers.terms(np.ones(len(queries.targets), bool))
     for metric in (each for each in metrics if m.kind(each) == m.RATED):
         everyone[metric] = _rated_precision(metric, predictions, train, queries)
@@ -58,7 +58,7 @@ class _Answers:
         return found | {name: np.where(self.queries.counted, found[name], np.nan) for name in lists}
 
 
-def hits_in(lists: Array, queries: Queries) -> m.Hits:
+def _hits(lists: Array, queries: Queries) -> m.Hits:
     wanted, listed = queries.targets.keys, pair_keys(np.arange(len(lists))[:, None], lists)
     targets = np.minimum(np.searchsorted(wanted, listed), len(wanted) - 1)
     owners, ranks = np.nonzero((wanted[targets] == listed) & (lists >= 0))

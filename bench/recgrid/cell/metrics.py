@@ -87,9 +87,6 @@ def from_hits(metric: str, hits: Hits, relevant: Array) -> Array:
     def total(weights: Array | None = None) -> Array:
         return np.bincount(queries, weights, len(relevant))
 
-    def discount(places: Array) -> Array:
-        return 1 / np.log2(places + 2.0)
-
     match kind(metric):
         case "precision":
             return total() / k
@@ -98,12 +95,21 @@ def from_hits(metric: str, hits: Hits, relevant: Array) -> Array:
         case "hit":
             return np.minimum(total(), 1.0)
         case "ndcg":
-            ideal: Array = discount(np.arange(reachable.max(initial=1))).cumsum()[reachable - 1]
-            return total(discount(ranks)) / ideal
+            return total(_discount(ranks)) / ideal_gain(reachable)
     earlier_hits = np.arange(len(queries)) - np.searchsorted(queries, queries)
     if kind(metric) == "map":
         return total((earlier_hits + 1) / (ranks + 1)) / reachable
     return total((earlier_hits == 0) / (ranks + 1)).astype(np.float64)
+
+
+def ideal_gain(hits: Array) -> Array:
+    """The discounted gain of a list that begins with this many hits, at least 1."""
+    gains: Array = _discount(np.arange(hits.max(initial=1))).cumsum()[hits - 1]
+    return gains
+
+
+def _discount(ranks: Array) -> Array:
+    return 1 / np.log2(ranks + 2.0)
 
 
 def from_lists(metric: str, lists: Array, allowed: Array, holders: Array, users: int) -> float:
