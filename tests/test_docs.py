@@ -13,6 +13,7 @@ import pytest
 
 from helpers import ROOT, SMALL, summary
 from recgrid.cli import app
+from recgrid.studies.study import load_study
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -53,6 +54,20 @@ def test_the_readme_table_is_the_reference():
         assert shown == [f"{value:.3f}".replace("nan", "") for value in figures]
 
 
+def test_the_readme_records_are_the_reference():
+    rows = re.findall(
+        r"(?m)^\| `(\S+)` \| (\w+@\d+) \| ([\d.]+).* \| ([\d.]+) \| (\d+) \|", PAGES[0].read_text("utf-8")
+    )
+    assert len(rows) == 6
+    for name, metric, published, measured, minutes in rows:
+        (folder,) = (ROOT / "results/reference").glob(f"*/{name}")
+        blend = summary(folder).loc["blend"]
+        assert measured == f"{blend[metric.lower()]:.4f}" and int(minutes) == round((blend.fit_s + blend.score_s) / 60)
+        assert float(published) == max(
+            each["value"] for each in load_study(folder.parent.name)["sets"][name]["published"]
+        )
+
+
 def test_the_wheel_holds_one_package_and_runs_an_outside_adapter():
     for name in ("bench", "adapters", "setup.cfg", "pyproject.toml", "README.md"):
         copy = shutil.copytree if (ROOT / name).is_dir() else shutil.copy
@@ -70,5 +85,9 @@ def test_the_wheel_holds_one_package_and_runs_an_outside_adapter():
     assert {file.relative_to(package.parent).as_posix() for file in files} <= names
     rows = ["--adapter-dir", ROOT / "docs/examples", "--adapter", "damped", "--adapter", "popularity"]
     command = [sys.executable, "-m", "recgrid", "--dataset", SMALL, *rows, "--no-charts", "--out", "out"]
-    subprocess.run(command, check=True, env=os.environ | {"PYTHONPATH": str(Path("site").resolve())})
+    installed = os.environ | {"PYTHONPATH": str(Path("site").resolve())}
+    subprocess.run(command, check=True, env=installed)
     assert set(summary()["status"]) == {"ok"} and list(Path("site").rglob("*.nbi"))
+    for words in (f"fit --dataset {SMALL} --adapter popularity --out m", "recommend --model m --user u001 --out l.csv"):
+        subprocess.run([*command[:3], *words.split()], check=True, env=installed)
+    assert len(Path("l.csv").read_text("utf-8").splitlines()) == 11

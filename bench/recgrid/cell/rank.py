@@ -96,7 +96,8 @@ class Ranking:
             block = score_users(adapter, train, users)
             hidden = (train.ratings, users) if request.hide_seen else None
         else:
-            histories = request.histories.take(people)
+            is_everyone = len(users) == len(request.users)  # then what has been gathered already serves
+            histories = request.histories if is_everyone else request.histories.take(people)
             block = score_histories(adapter, train, histories)
             hidden = (histories.ratings, np.arange(len(users))) if request.hide_seen else None
         if self.top:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from functools import cache
 from itertools import chain, groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -14,7 +15,7 @@ from recgrid.store.atomic import writing
 from recgrid.terminal import paragraph, printable, say, show
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
+    from pandas import DataFrame, Index
 
 Batch: TypeAlias = dict[str, Array]
 """Columns by name. Text is in arrays of objects."""
@@ -62,7 +63,19 @@ def frame(batches: Iterable[Batch], out: Any = None) -> "DataFrame":
         whole = {name: np.concatenate([column, *(batch[name] for batch in rest)]) for name, column in whole.items()}
     if out:
         export([whole], Path(out))
-    return pd.DataFrame(whole, copy=False)
+    # pandas takes longer to work out the types of a short list's columns and names than a model takes to make it.
+    names = _index(tuple(whole))
+    columns = (pd.array(own, names.dtype) if own.dtype == object else own for own in whole.values())
+    table = pd.DataFrame(dict(enumerate(columns)), copy=False)
+    table.columns = names.copy()
+    return table
+
+
+@cache
+def _index(names: tuple[str, ...]) -> "Index":
+    import pandas as pd
+
+    return pd.Index(names)
 
 
 def export(batches: Iterable[Batch], path: Path) -> None:
