@@ -35,6 +35,12 @@ class Dataset:
         """The events merged: one entry for each (user, item)."""
         return self.events.merged()
 
+    @property
+    def item_names(self) -> Array:
+        """What to call each item: its title, else its id."""
+        titles = self.item_features.titles
+        return self.item_ids if titles is None else np.where(titles == "", self.item_ids, titles)
+
     def noting(self, *notes: str) -> "Dataset":
         return replace(self, notes=(*self.notes, *notes))
 

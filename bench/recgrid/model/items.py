@@ -23,9 +23,7 @@ class Stock:
     """A data set's items, by id and by title."""
 
     def __init__(self, data: Dataset) -> None:
-        self.ids, given = data.item_ids, data.item_features.titles
-        self.titles: Array = self.ids if given is None else np.where(given == "", self.ids, given)
-        """What to call each item: its title, else its id."""
+        self.ids, self.titles = data.item_ids, data.item_names
 
     @cached_property
     def places(self) -> dict[str, int]:

@@ -77,10 +77,8 @@ def choose_examples(data: Dataset, protocol: Protocol, folds: list[Fold]) -> Exa
     one_each = counted[np.unique(queries.users[counted], return_index=True)[1]]
     by_length = one_each[np.argsort(queries.history[one_each], kind="stable")].tolist()
     chosen = dict.fromkeys(by_length[int(share * len(by_length))] for share in QUARTILES if by_length)
-    titles = data.item_features.titles
-    names = data.item_ids if titles is None else np.where(titles == "", data.item_ids, titles)
     people = [_example(queries, query, data) for query in chosen]
-    return Examples(len(folds) - 1, bool(data.events.chronology), people, names.tolist())
+    return Examples(len(folds) - 1, bool(data.events.chronology), people, data.item_names.tolist())
 
 
 def _of_some_users(fold: Fold, seed: int) -> Fold:
