@@ -87,7 +87,7 @@ def test_epochs_stop_on_validation_data_and_the_best_number_is_refitted(cli):
 def test_recommend_and_tuning_stop_early_too(cli):
     row = plugin("peaks", PEAKS, SAME, "k: Annotated[int, Search(1, 9)] = 1")
     lists = recgrid.recommend("demo", "peaks", adapter_dir="plugins", user="u001")
-    assert epochs_run() == {16_200: 8, 18_000: 3}
+    assert epochs_run() == {14_400: 8, 18_000: 3}
     assert lists["item"].equals(recgrid.recommend("demo", "popularity", user="u001")["item"])
     assert cli(*QUICK, *row, "--tune", 2, "--debug").code == 0
     best = pd.read_csv("out/curves.csv").query("chosen").set_index("fold")["score"]

@@ -137,8 +137,10 @@ def test_complete_journey_has_times_and_features_but_no_counts(folder):
     pd.DataFrame(bought | {"transaction_timestamp": pd.to_datetime([1, 2], unit="s")}).to_parquet(
         journey / "transactions.parquet"
     )
-    pd.DataFrame({"product_id": [5, 6], "department": ["tea", "fuel"]}).to_parquet(journey / "products.parquet")
+    products = {"product_id": [5, 6], "department": ["tea", "fuel"], "product_type": ["GREEN TEA", "DIESEL"]}
+    pd.DataFrame(products).to_parquet(journey / "products.parquet")
     pd.DataFrame({"household_id": [2], "age": ["65+"]}).to_parquet(journey / "demographics.parquet")
     data = data_of("complete-journey")
     assert events(data) == [("1", "5", 1), ("2", "6", 2)] and data.events.counts is None
     assert (data.item_features.attributes, data.user_features.attributes) == (("department",), ("age",))
+    assert data.item_names.tolist() == ["GREEN TEA", "DIESEL"]
