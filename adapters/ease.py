@@ -80,7 +80,9 @@ class Ease(ItemWeights):
     def memory(self, data: Profile) -> float:
         shared = 16 * data.interactions + (100 * data.events if self.recency else 0)
         if self.neighbours:
-            return shared + 32 * data.items * min(self.neighbours, data.items) + 16 * data.interactions + 30e6
+            overlaps = min(8 * data.items * data.interactions / 500, 250e6)  # with the most popular items
+            nearest = 32 * data.items * min(self.neighbours, data.items)
+            return shared + nearest + overlaps + 16 * data.interactions + 30e6
         solved = 12 * data.users * data.items if self._by_users(data.users, data.items) else 0
         return shared + 4.2 * data.items**2 + solved
 

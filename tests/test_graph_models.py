@@ -7,8 +7,7 @@ from scipy.sparse import random_array
 
 import recgrid
 from helpers import QUICK, SMALL, all_scores, data_of, fitted, gappy_train, summary, train_of
-from recgrid import kernels
-from recgrid.execute import local
+from recgrid import kernels, machine
 
 TRAIN = gappy_train("demo:users=70:items=50:rows=700")
 X = TRAIN.matrix.toarray().astype(float)
@@ -46,8 +45,9 @@ def test_rp3beta(k):
     assert np.allclose(scores(f"rp3beta:k={k}:alpha=0.7:beta=0.3"), X @ weights, atol=1e-5)
 
 
-@pytest.mark.parametrize("neighbours", ["none", 5, 49])
-def test_ease_with_dropout_regresses_each_item_on_the_others_or_on_its_nearest(neighbours):
+@pytest.mark.parametrize(("neighbours", "long_row"), [("none", 0), (5, 999), (5, 0), (49, 999), (49, np.median(ITEMS))])
+def test_ease_with_dropout_regresses_each_item_on_the_others_or_on_its_nearest(neighbours, long_row, monkeypatch):
+    monkeypatch.setattr("recgrid.kernels.ridge.LONG_ROW", long_row)
     model = fitted(f"ease:reg=3:dropout=0.25:neighbours={neighbours}", TRAIN)
     cosines = X.T @ X / np.sqrt(np.outer(ITEMS, ITEMS)) - np.eye(50)
     for item in np.flatnonzero(X.any(axis=0)):
@@ -114,7 +114,7 @@ def test_slist_is_one_ridge_regression_on_sets_and_steps(reg, alpha):
 
 
 def test_a_dense_model_that_cannot_fit_names_its_sparse_form_which_then_runs(cli, monkeypatch):
-    monkeypatch.setattr(local, "available_memory", lambda: 2e9)
+    monkeypatch.setattr(machine, "available_memory", lambda: 2e9)
     wide = ("--dataset", "demo:users=300:items=30000:rows=3000", *QUICK[2:], "--debug")
     cli(*wide, "--adapter", "ease")
     sparse = summary()["note"].item().partition("use ")[2].partition(",")[0]

@@ -6,6 +6,7 @@ from scipy.sparse import csr_array, hstack, random_array
 
 from recgrid import kernels
 from recgrid.contract.arrays import dense
+from recgrid.data.events import sort_order
 from recgrid.errors import AdapterFault
 from recgrid.kernels import hubs, overlap
 
@@ -39,6 +40,28 @@ def test_top_n_equals_a_full_sort(dtype, width, n, levels):
             best = sorted(open_items, key=lambda item: (scores[row, item], tie_key(5, user, item)), reverse=True)[:n]
             assert items[row].tolist() == best + [-1] * (n - len(best))
             assert values[row, : len(best)].tolist() == scores[row, best].tolist()
+
+
+@pytest.mark.parametrize("levels", [1, 30, 300, 10**6])
+@pytest.mark.parametrize("opinions", [1, 0.001])
+def test_top_n_of_one_row_for_everyone_equals_that_of_its_copies(levels, opinions):
+    random = np.random.default_rng(levels)
+    row = np.where(random.random(5000) < opinions, random.integers(levels, size=5000), -np.inf)
+    seen = csr_array((random.random((9, 5000)) < 0.5) & (row >= np.sort(row)[-200]) & (random.random(5000) < 0.9))
+    users, allowed, shared = np.arange(3, 9), random.random(5000) < 0.9, np.broadcast_to(row, (6, 5000))
+    for hidden in (None, (seen, users)):
+        found, wanted = (kernels.top_n(block, 10, 5, users, allowed, hidden) for block in (shared, shared.copy()))
+        assert np.array_equal(found, wanted)
+    with pytest.raises(AdapterFault, match="NaN"):
+        kernels.top_n(np.broadcast_to(np.append(row, np.nan), (6, 5001)), 10, 5, users)
+
+
+def test_sorting_in_pieces_equals_one_sort():
+    random = np.random.default_rng(0)
+    users = np.sort(np.append(random.integers(400, size=9000), [7] * 3000))
+    times, ties = random.integers(9, size=len(users)) / 2, random.random(len(users)) < 0.5
+    for first in (users, users[::-1]):
+        assert np.array_equal(sort_order(first, times, ties), np.lexsort((ties, times, first)))
 
 
 def test_top_n_keeps_double_precision_and_extreme_values_apart():

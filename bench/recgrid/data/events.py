@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, fields, replace
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from recgrid.contract.arrays import Array, pair_keys
 from recgrid.machine import together
 
 THREADS_FROM = 2_000_000
+PIECE = 1024
 
 
 @dataclass(frozen=True)
@@ -139,7 +141,13 @@ class Events:
 
 def sort_order(*keys: Array) -> Array:
     """The stable order by several columns, the first deciding first."""
-    return np.lexsort(keys[::-1])
+    first = keys[0]
+    if len(first) <= PIECE or (first[1:] < first[:-1]).any():
+        return np.lexsort(keys[::-1])
+    # The first column is in order already, so the rest can be sorted in pieces that stay in the processor's cache.
+    edges = np.unique(np.append(np.searchsorted(first, first[::PIECE]), len(first))).tolist()
+    pieces = (start + np.lexsort([key[start:stop] for key in keys[::-1]]) for start, stop in pairwise(edges))
+    return np.concatenate(list(pieces))
 
 
 def changes(*columns: Array) -> Array:

@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 from recgrid.contract.arrays import Array, Block, frozen
 from recgrid.errors import AdapterFault
 from recgrid.kernels.jit import Csr, csr, kernel, unsigned
+from recgrid.kernels.product import SPARSE_BELOW
 from recgrid.kernels.selection import Scratch, label, salt, scratch, select, sift
 
 Mask: TypeAlias = tuple[Array, Array, Array, Array]
@@ -34,6 +35,9 @@ def top_n(
     allowed = np.ones(width, bool) if allowed is None else allowed
     mask = (unsigned(seen.indptr), unsigned(seen.indices), unsigned(places), frozen(allowed))
     common = (unsigned(users), mask, seed, scratch(width, n, dtype), items, scores)
+    if isinstance(block, np.ndarray) and block.strides[0] == 0:  # one row, broadcast for everyone
+        longest_history = int((seen.indptr[mask[2] + 1] - seen.indptr[mask[2]]).max(initial=0))
+        block = _contenders(block, allowed, n + longest_history)
     if isinstance(block, np.ndarray):
         finite = _rank_dense(frozen(block, dtype), *common)
     else:
@@ -42,6 +46,20 @@ def top_n(
         values = block if isinstance(block, np.ndarray) else block.data
         raise AdapterFault(f"score returned {'NaN' if np.isnan(values).any() else '+inf'}")
     return items, scores
+
+
+def _contenders(block: Array, allowed: Array, depth: int) -> Block:
+    """Of equal rows, just the columns that can be among the best `depth`; or, if those are many, the one row."""
+    count, width = block.shape
+    if not count or depth > SPARSE_BELOW * width:
+        return block[:1]
+    row = block[0]
+    offered = np.where(allowed, row, -np.inf)
+    columns = np.flatnonzero(offered >= np.partition(offered, -depth)[-depth])
+    if len(columns) > SPARSE_BELOW * width or not (row < np.inf).all():
+        return block[:1]
+    rows = np.tile(row[columns], count), np.tile(columns, count), len(columns) * np.arange(count + 1)
+    return csr_array(rows, shape=block.shape)
 
 
 @kernel
@@ -60,8 +78,9 @@ def _rank_dense(block: Array, users: Array, mask: Mask, seed: int, space: Scratc
     nothing = block.dtype.type(-np.inf)
     faults = np.int32(0)
     for r, user in enumerate(users):
+        own = block[r % len(block)]  # one row may serve for all
         for j in range(len(row)):
-            score = block[r, j]
+            score = own[j]
             faults |= np.int32(not score < -nothing)
             row[j] = score if allowed[j] else nothing
         if faults:
