@@ -1,7 +1,8 @@
 """The two towers of `cbrs`, and their losses. Imported only by a cell that fits it."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -54,6 +55,13 @@ class Tower(nn.Module):
     def vectors(self) -> Array:
         with torch.no_grad():
             return torch.cat([self(part) for part in torch.arange(len(self.text)).split(4096)]).cpu().numpy()
+
+
+def parameter_groups(towers: Sequence[Tower], decay: float) -> list[dict[str, Any]]:
+    """For an optimiser. Only the embeddings decay."""
+    embeddings = nn.ModuleList(tower.embeddings for tower in towers)
+    layers = nn.ModuleList(layer for tower in towers for layer in (tower.convolution, tower.dense))
+    return [{"params": embeddings.parameters(), "weight_decay": decay}, {"params": layers.parameters()}]
 
 
 def _rows(matrix: csr_array) -> list[list[str]]:

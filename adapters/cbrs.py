@@ -2,12 +2,10 @@
 
 from typing import Annotated, Literal
 
-from recgrid import Count, Positive, Profile, Search, Train, occupied, with_data
+from recgrid import Count, NonNegative, Positive, Profile, Search, Train, occupied, with_data
 
 from ._factors import Factors, rescaled
 
-STEPS_PER_EPOCH = 320
-"""The default batch grows with the data, so that an epoch has at most about this many steps."""
 LAST_PACE = 0.25
 """The share of the learning rate in the last epoch of a fit to ratings, which lets it settle."""
 
@@ -27,7 +25,9 @@ class Cbrs(Factors):
     epochs: Annotated[Count | None, Search(2, 60, log=True)] = None
     """By default 5, or 30 for softmax."""
     batch: Annotated[Count | None, Search(64, 4096, log=True)] = None
-    """By default at least 256 ratings, or 128 users for softmax."""
+    """By default four times the root of the number of ratings, and at least 256; or 128 users for softmax."""
+    reg: Annotated[NonNegative | None, Search(0.1, 100, log=True)] = None
+    """Pulls the embeddings towards zero, which holds back rare items. By default 20, or 0 for softmax."""
 
     @property
     def predicts_ratings(self) -> bool:
@@ -36,26 +36,28 @@ class Cbrs(Factors):
     def fit(self, train: Train) -> None:
         import torch
 
-        from ._towers import Tower, ranking_losses, rating_losses
+        from ._towers import Tower, parameter_groups, ranking_losses, rating_losses
         from ._training import run_epoch
 
         middle, reach = sum(train.scale) / 2, (train.scale[1] - train.scale[0]) / 2
         if self.loss == "mse":
             losses, targets = rating_losses, with_data(train.ratings, (train.ratings.data - middle) / reach)
-            epochs, batch = 5, max(256, targets.nnz // STEPS_PER_EPOCH)
+            epochs, batch, reg = 5, max(256, int(4 * targets.nnz**0.5)), 20.0
         else:
             losses, targets = ranking_losses, train.matrix
-            epochs, batch = 30, 128
+            epochs, batch, reg = 30, 128, 0.0
         known_users, known_items = occupied(targets)
         self.towers = (
             Tower(train.user_features, known_users, self.width, train.device),
             Tower(train.item_features, known_items, self.width, train.device),
         )
-        optimiser = torch.optim.Adam(torch.nn.ModuleList(self.towers).parameters(), self.lr, fused=True)
+        decay = (reg if self.reg is None else self.reg) / max(targets.nnz, 1)
+        optimiser = torch.optim.Adam(parameter_groups(self.towers, decay), self.lr, fused=True)
         epochs = self.epochs or epochs
         for epoch in range(epochs):
             if self.loss == "mse" and epoch == max(epochs - 1, 1):
-                optimiser.param_groups[0]["lr"] *= LAST_PACE
+                for group in optimiser.param_groups:
+                    group["lr"] *= LAST_PACE
             run_epoch(optimiser, losses(*self.towers, targets, self.batch or batch))
         users, items = (tower.vectors() for tower in self.towers)
         if self.loss == "mse":

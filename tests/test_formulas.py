@@ -112,6 +112,11 @@ def test_cbrs_scores_the_cosine_of_its_towers(loss):
     assert np.allclose(all_scores(model, TRAIN), 3 + 2 * cosines if loss == "mse" else cosines, atol=1e-5)
 
 
+def test_cbrs_pulls_its_embeddings_towards_zero():
+    free, pulled = (fitted(f"cbrs:reg={reg}", TRAIN).towers[1].embeddings[0].weight.norm() for reg in (0, 20))
+    assert pulled < 0.8 * free
+
+
 @pytest.mark.parametrize("text", ["cbrs:epochs=2", "cbrs:loss=softmax:epochs=2", "lightfm", "tfidf", "ichm:groups=2"])
 def test_an_unseen_id_adds_no_noise(text):
     rows = [
