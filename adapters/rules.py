@@ -3,6 +3,7 @@
 from typing import Annotated
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from recgrid import Adapter, Block, Count, Histories, Limit, Profile, Search, Train, kernels
 
@@ -24,15 +25,26 @@ class Rules(Adapter):
     """What each of your likes weighs, relative to the next."""
     damping: Annotated[float, Limit(0, 1), Search(0, 1)] = 0.5
     """An item's rules are divided by its likes to this power, so that a popular one does not drown your others."""
+    k: Count = 500
+    """Each item keeps its k strongest rules, and any that tie with those."""
 
     def fit(self, train: Train) -> None:
         items, following, _ = like_sequence(train.histories)
         gaps = np.arange(1, min(self.steps, following.max(initial=0)) + 1)
         likes = np.bincount(items, minlength=len(train.item_ids)).clip(1).astype(np.float32)
-        self.weights = scaled(followers(train.histories, 1 / gaps), likes**-self.damping)
+        self.weights = scaled(_strongest(followers(train.histories, 1 / gaps), self.k), likes**-self.damping)
 
     def score_histories(self, histories: Histories) -> Block:
         return kernels.Product(recent(histories, self.decay), self.weights)()
 
     def memory(self, data: Profile) -> float:
         return 30e6 + 100 * data.events + 20 * min(self.steps * data.events, data.items**2)
+
+
+def _strongest(rules: csr_array, k: int) -> csr_array:
+    """A popular item leads to nearly every other, and scoring would spend its time on the weakest of those rules."""
+    for item in np.flatnonzero(np.diff(rules.indptr) > k):
+        own = rules.data[rules.indptr[item] : rules.indptr[item + 1]]
+        own[own < np.partition(own, -k)[-k]] = 0
+    rules.eliminate_zeros()
+    return rules

@@ -118,6 +118,11 @@ def test_rules():
         assert found == pytest.approx(as_row(expected), rel=1e-5)
 
 
+def test_rules_keeps_the_strongest_and_their_ties():
+    every, kept = (fitted(f"rules:steps=3:k={k}", TRAIN).weights.toarray() for k in (999, 2))
+    assert np.array_equal(kept, np.where(every >= np.sort(every)[:, [-2]], every, 0)) and (kept != every).any()
+
+
 def test_sknn():
     sessions = [set(likes_of(user)) for user in range(USERS)]
     holders, ends = Counter(item for own in sessions for item in own), {user: time for user, *_, time in LOG}
