@@ -9,6 +9,8 @@ from recgrid import Array, Count, Features, NonNegative, Positive, Profile, Sear
 
 from ._factors import Factors, with_biases
 
+USUAL_EPOCHS, FEWEST_EPOCHS, MOST_STEPS = 20, 4, 30_000_000
+
 
 class LightFm(Factors):
     """A WARP hybrid: each user and item is its id plus its features. It fits on one thread, so that it repeats."""
@@ -18,7 +20,8 @@ class LightFm(Factors):
     unsaved = ("model", "users", "items")
     scores_new_items = True
     factors: Annotated[Count, Search(8, 256, log=True)] = 32
-    epochs: Annotated[Count, Search(5, 80, log=True)] = 20
+    epochs: Annotated[Count | None, Search(5, 80, log=True)] = None
+    """By default 20; beyond 1.5 million interactions fewer, down to 4."""
     lr: Annotated[Positive, Search(0.005, 0.2, log=True)] = 0.05
     reg: Annotated[NonNegative, Search(1e-8, 1e-3, log=True)] = 0
 
@@ -31,10 +34,18 @@ class LightFm(Factors):
         self.model = LightFM(self.factors, loss="warp", random_state=train.seed, **settings)
         # Only items with likes, or WARP would draw new items as negatives and learn to bury their features.
         likes = coo_matrix(train.matrix[:, known_items], copy=True)
-        self.model.fit(likes, self.users, self.items[known_items], epochs=self.epochs)
+        self.model.fit(likes, self.users, self.items[known_items], epochs=self._epochs(train.ratings.nnz))
         user_biases, users = self.model.get_user_representations(self.users)
         item_biases, items = self.model.get_item_representations(self.items)
         self.user_vectors, self.item_vectors = with_biases(users, user_biases, items, item_biases)
+
+    def _epochs(self, interactions: int) -> int:
+        return self.epochs or min(max(MOST_STEPS // interactions, FEWEST_EPOCHS), USUAL_EPOCHS)
+
+    def advice(self, data: Profile) -> str | None:
+        if self.epochs is None and self._epochs(data.interactions) < USUAL_EPOCHS:
+            return f"ran fewer epochs than usual, to save time on so much data; try lightfm:epochs={USUAL_EPOCHS}"
+        return None
 
     def memory(self, data: Profile) -> float:
         sides = data.user_features, data.item_features

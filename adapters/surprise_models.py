@@ -20,7 +20,7 @@ STARS, NARROWEST, WIDEST = (1.0, 5.0), 2, 10
 """Surprise's starting values and rates are meant for stars. On scales far from those, it does worse than the mean."""
 
 
-class Fitted:
+class Wrapped:
     """A Surprise algorithm, fitted on the users and items that have ratings. Raw ids are our positions."""
 
     def __init__(self, algorithm: Any, train: Train) -> None:
@@ -70,16 +70,16 @@ class SurpriseKnn(RatingKnn):
 
         kind = {"none": surprise.KNNBasic, "mean": surprise.KNNWithMeans, "baseline": surprise.KNNBaseline}[self.center]
         options = {"name": self.sim.replace("-", "_"), "user_based": self.based == "user"}
-        self.fitted = fitted = Fitted(kind(k=self.k, sim_options=options, verbose=False), train)
-        inner = np.nan_to_num(fitted.algorithm.sim, copy=False, posinf=0, neginf=0)  # Pearson on constant decimals
-        known = fitted.known[self.based == "item"]
+        self.wrapped = wrapped = Wrapped(kind(k=self.k, sim_options=options, verbose=False), train)
+        inner = np.nan_to_num(wrapped.algorithm.sim, copy=False, posinf=0, neginf=0)  # Pearson on constant decimals
+        known = wrapped.known[0 if self.based == "user" else 1]
         places = np.where(known, known.cumsum() - 1, 0)
 
         def similar(chosen: Array) -> Array:
             block: Array = inner[places[chosen]].take(places, axis=1) * (known[chosen, None] & known)
             return block
 
-        self.assemble(train, similar, fitted.baselines() if self.center == "baseline" else None)
+        self.assemble(train, similar, wrapped.baselines() if self.center == "baseline" else None)
 
     def memory(self, data: Profile) -> float:
         side = data.users if self.based == "user" else data.items
@@ -88,7 +88,7 @@ class SurpriseKnn(RatingKnn):
 
 
 class _Model(Factors):
-    unsaved = ("fitted",)
+    unsaved = ("wrapped",)
     libraries = LIBRARIES
     predicts_ratings = True
 
@@ -130,8 +130,9 @@ class SurpriseBaseline(_Model):
     def fit(self, train: Train) -> None:
         from surprise import BaselineOnly
 
-        self.fitted = Fitted(BaselineOnly({"reg_u": self.reg_user, "reg_i": self.reg_item}, verbose=False), train)
-        self.user_vectors, self.item_vectors = self.fitted.biased(*(np.empty((n.sum(), 0)) for n in self.fitted.known))
+        self.wrapped = Wrapped(BaselineOnly({"reg_u": self.reg_user, "reg_i": self.reg_item}, verbose=False), train)
+        no_factors = (np.empty((known.sum(), 0)) for known in self.wrapped.known)
+        self.user_vectors, self.item_vectors = self.wrapped.biased(*no_factors)
 
 
 class SurpriseSvd(_ByDescent):
@@ -147,8 +148,8 @@ class SurpriseSvd(_ByDescent):
         from surprise import SVD
 
         model = SVD(self.factors, self.epochs, lr_all=self.lr, reg_all=self.reg, random_state=train.seed)
-        self.fitted = Fitted(model, train)
-        return self.fitted.biased(model.pu, model.qi)
+        self.wrapped = Wrapped(model, train)
+        return self.wrapped.biased(model.pu, model.qi)
 
 
 class SurpriseSvdpp(SurpriseSvd):
@@ -164,10 +165,10 @@ class SurpriseSvdpp(SurpriseSvd):
 
         settings = {"lr_all": self.lr, "reg_all": self.reg, "random_state": train.seed, "cache_ratings": True}
         model = SVDpp(self.factors, self.epochs, **settings)
-        self.fitted = Fitted(model, train)
+        self.wrapped = Wrapped(model, train)
         rated = ([item for item, _ in row] for row in model.trainset.ur.values())
         histories = np.array([model.yj[items].sum(axis=0) / np.sqrt(len(items)) for items in rated])
-        return self.fitted.biased(model.pu + histories, model.qi)
+        return self.wrapped.biased(model.pu + histories, model.qi)
 
 
 class SurpriseNmf(_ByDescent, KnownFactors):
@@ -182,9 +183,9 @@ class SurpriseNmf(_ByDescent, KnownFactors):
         from surprise import NMF
 
         model = NMF(self.factors, self.epochs, reg_pu=self.reg, reg_qi=self.reg, random_state=train.seed)
-        self.fitted = Fitted(model, train)
-        self.known = self.fitted.known
-        return self.fitted.padded(model.pu, 0), self.fitted.padded(model.qi, 1)
+        self.wrapped = Wrapped(model, train)
+        self.known = self.wrapped.known
+        return self.wrapped.padded(model.pu, 0), self.wrapped.padded(model.qi, 1)
 
     def _suits(self, low: float, high: float) -> bool:
         return super()._suits(low, high) and low >= 0 and high <= WIDEST

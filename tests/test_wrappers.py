@@ -1,5 +1,7 @@
 """Each wrapper's block scores against its library's own predictions, unknown users and items included."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,7 @@ from scipy.sparse import csr_matrix
 import recgrid
 from helpers import all_scores, data_of, fitted, frame, gappy_train, listed, train_of
 from recgrid import Skip
+from recgrid.catalogue.discovery import discover
 from recgrid.contract.arrays import occupied
 
 TRAIN = gappy_train()
@@ -35,7 +38,7 @@ def predictions(algorithm, shape=(40, 30)):
 @pytest.mark.parametrize("text", ["svd", "svdpp", "nmf", "baseline", *(f"knn:{each}" for each in KNNS)])
 def test_surprise(text):
     model = fitted(f"surprise-{text}", TRAIN)
-    assert np.allclose(estimates(model), predictions(model.fitted.algorithm), rtol=0, atol=1e-9)
+    assert np.allclose(estimates(model), predictions(model.wrapped.algorithm), rtol=0, atol=1e-9)
 
 
 def test_surprise_gets_the_training_set_that_its_own_loader_would_build():
@@ -114,6 +117,16 @@ def test_lightfm():
     model = fitted("lightfm", TRAIN)
     theirs = model.model.predict(*(each.astype(np.int32) for each in PAIRS), model.items, model.users)
     assert np.allclose(all_scores(model, TRAIN).ravel(), theirs, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("text", "interactions", "epochs"),
+    [("lightfm", 1_500_000, 20), ("lightfm", 3_000_000, 10), ("lightfm", 10**8, 4), ("lightfm:epochs=9", 10**8, 9)],
+)
+def test_lightfm_says_when_it_cuts_its_epochs(text, interactions, epochs):
+    (model,) = discover().expand(text)
+    assert model._epochs(interactions) == epochs
+    assert bool(model.advice(SimpleNamespace(interactions=interactions))) == (epochs in (4, 10))
 
 
 @pytest.mark.filterwarnings("ignore:pkg_resources")
