@@ -102,6 +102,8 @@ def test_a_label_says_which_rows_are_likes():
         (["Tue 03/02/1970", "Fri 13/02/1970"], [33 * 86_400, 43 * 86_400]),
         (["2 May 1970", "2 Jun 1970"], [121 * 86_400, 152 * 86_400]),
         (["1970-01-02", "1970-01-02T00:00:00.5Z"], [86_400, 86_400.5]),
+        (["1970-01-02", "1970-01-02 00:00:00.25"], [86_400, 86_400.25]),
+        (["1970-01-02T01:00:00+01:00", "1970-01-02T00:01:00Z"], [86_400, 86_460]),
     ],
 )
 def test_a_column_has_one_unit_or_one_format(times, seconds):
@@ -115,6 +117,7 @@ def test_a_column_has_one_unit_or_one_format(times, seconds):
         ([datetime(2020, 1, 2), datetime(9999, 12, 31)], "is no real time"),
         ([1_600_000_000, 1_600_000_000_000], "mixes units"),
         (["13/01/2020", "01/13/2020"], "not a time in the column's format"),
+        (["2021-02-28", "2021-02-30"], "not a time in the column's format"),
         (["2020-01-02", "now"], "not a time in the column's format"),
         (["10:15", "10:16"], "not a time"),
         (["2020-01-02", None], "is missing"),

@@ -1,6 +1,7 @@
 """Columns to times, as float64 seconds. A column has one unit or one format."""
 
 import warnings
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -29,9 +30,7 @@ _CLOCKS = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p", " %I:%M%p"]
 
 
 def read_times(column: pa.ChunkedArray) -> Array:
-    column = decoded(column)
-    if pa.types.is_date(column.type):
-        column = column.cast(pa.timestamp("s"))
+    column = _as_timestamps(decoded(column))
     if pa.types.is_timestamp(column.type) or pa.types.is_duration(column.type):
         values = column.to_numpy()
         seconds: Array = (values - np.zeros((), values.dtype)) / np.timedelta64(1, "s")
@@ -59,6 +58,18 @@ def shown(seconds: float) -> str:
     if abs(seconds) < DAY * 365 or abs(seconds) > FURTHEST:  # a counter, and no date
         return f"{seconds:.15g}"
     return f"{EPOCH + timedelta(seconds=seconds):%Y-%m-%d %H:%M:%S}"
+
+
+def _as_timestamps(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """If it plainly holds dates, or ISO's texts, which Arrow reads many times faster than pandas. Else as it is."""
+    if pa.types.is_date(column.type):
+        return column.cast(pa.timestamp("s"))
+    if column.type in (pa.string(), pa.large_string()):
+        for zone in (None, "UTC"):
+            with suppress(pa.ArrowInvalid):
+                column.slice(0, 1).cast(pa.timestamp("us", zone))  # a cast that fails still reads every value
+                return column.cast(pa.timestamp("us", zone))
+    return column
 
 
 def _text_at(column: pa.ChunkedArray, row: int) -> str:
