@@ -30,6 +30,8 @@ JOBS = (
     "sasrec",
     "tifu",
     "serving",
+    "features",
+    "log",
 )
 
 
@@ -59,6 +61,7 @@ def main() -> int:
         return subprocess.run([with_peers(), __file__, *sys.argv[1:]]).returncode
 
     import graphs
+    import logs
     import models
     import processes
     import scale
@@ -69,7 +72,7 @@ def main() -> int:
     from recgrid import machine
 
     bench = Bench(arguments.ml_100k, arguments.ml_1m, arguments.steam, arguments.runs)
-    modules = (models, graphs, sequences, processes, scale, serving)
+    modules = (models, graphs, sequences, processes, scale, serving, logs)
     print(machine.description())
     for job in arguments.jobs or JOBS:
         print(f"\n## {job}\n", flush=True)

@@ -4,6 +4,7 @@ import os
 import statistics
 import sys
 import tempfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -34,7 +35,7 @@ def _grid(dataset: str, rows: tuple[str, ...], shown: tuple[str, ...], metric: s
             [*RECGRID, "--dataset", dataset, "--out", out, "--no-charts", *(f"--adapter={row}" for row in rows)]
         )
         table = pd.read_csv(Path(out, "summary.csv"), index_col="adapter")
-    return Finished(" ".join(f"{table[metric][row]:.3f}" for row in shown), run.seconds, run.peak)
+    return replace(run, output=" ".join(f"{table[metric][row]:.3f}" for row in shown))
 
 
 def _outcome(run: Finished) -> str:

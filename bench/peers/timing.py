@@ -99,15 +99,18 @@ class Finished:
     seconds: float
     peak: int
     """Resident bytes of the largest process."""
+    total: int
+    """The same of all its processes together; pages that they share count for each."""
 
 
 def watch(command: Sequence[Any], environment: Mapping[str, str] | None = None) -> Finished:
-    started, peak = time.perf_counter(), 0
+    started, peak, total = time.perf_counter(), 0, 0
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         process = psutil.Popen([*map(str, command)], stdout=output, stderr=errors, env=environment)
         while True:
             with suppress(psutil.Error):
-                peak = max(peak, *(each.memory_info().rss for each in [process, *process.children(recursive=True)]))
+                levels = [each.memory_info().rss for each in [process, *process.children(recursive=True)]]
+                peak, total = max(peak, *levels), max(total, sum(levels))
             with suppress(psutil.TimeoutExpired):
                 code = process.wait(0.05)
                 break
@@ -115,4 +118,4 @@ def watch(command: Sequence[Any], environment: Mapping[str, str] | None = None) 
         output.seek(0), errors.seek(0)
         if code:
             raise subprocess.SubprocessError(f"{command} failed:\n{errors.read()}{output.read()}")
-        return Finished(output.read(), seconds, peak)
+        return Finished(output.read(), seconds, peak, total)
