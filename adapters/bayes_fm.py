@@ -69,8 +69,7 @@ class BayesFm(Factors):
 def _design(ratings: csr_array) -> csr_matrix:
     """For each row: its id if it has ratings, and what it rated, at unit length."""
     sizes = np.diff(ratings.indptr)
-    design = csr_matrix(
-        hstack([diags_array(1.0 * (sizes > 0)), with_data(ratings, sizes[row_of_entries(ratings)] ** -0.5)])
-    )
+    ids, rated = diags_array((sizes > 0).astype(float)), with_data(ratings, sizes[row_of_entries(ratings)] ** -0.5)
+    design = csr_matrix(hstack([ids, rated]))
     design.eliminate_zeros()
     return design

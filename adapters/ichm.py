@@ -37,10 +37,9 @@ class Ichm(Adapter):
             blended: Array = (1 - self.c) * pearson + self.c * (self.content[items] @ self.content.T)
             return blended
 
-        self.deviations = Neighbourhood(
-            residuals(ratings, np.zeros(ratings.shape[0]), self.means), False, self.k, similar
-        )
-        self.plain = Neighbourhood(ratings, False, self.k, similar)
+        centred = residuals(ratings, np.zeros(ratings.shape[0]), self.means)
+        self.deviations = Neighbourhood(centred, by_user=False, k=self.k, similar=similar)
+        self.plain = Neighbourhood(ratings, by_user=False, k=self.k, similar=similar)
 
     def _memberships(self, train: Train) -> Array:
         """items x groups: 1 at a group's centre, 0 as far from it as any item is."""
@@ -60,7 +59,7 @@ class Ichm(Adapter):
 
     def memory(self, data: Profile) -> float:
         content = _text.tfidf_memory(data.item_features) + 32 * self.groups * data.items
-        return working_memory(data.users, data.items, data.interactions, False) + content
+        return working_memory(data.users, data.items, data.interactions, by_user=False) + content
 
 
 def _centred_units(memberships: Array) -> Array:

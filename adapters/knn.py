@@ -23,7 +23,8 @@ class Knn(RatingKnn):
     def fit(self, train: Train) -> None:
         ratings, self.threads = train.ratings, train.threads
         self.mean = ratings.data.mean()
-        self.baselines = _baselines(ratings, self.mean) if "baseline" in self.sim + self.center else None
+        needs_baselines = self.sim == "pearson-baseline" or self.center == "baseline"
+        self.baselines = _baselines(ratings, self.mean) if needs_baselines else None
         by_user = self._compared(ratings, self.baselines)
         self.by_item = by_user.T.tocsr()
         own, transposed = (by_user, self.by_item) if self.based == "user" else (self.by_item, by_user)

@@ -15,7 +15,7 @@ from scipy.special import log_softmax
 
 import recgrid
 from helpers import QUICK, SMALL, adapter, data_of, figures, plugin, protocol_of, stamps, summary
-from recgrid.blend import list_study, softmax, trees
+from recgrid.blend import list_learner, softmax, trees
 from recgrid.blend.candidates import HEARD, PROPOSED, Candidates, Opinion
 from recgrid.blend.lists import ListBlend
 from recgrid.blend.ratings import RatingBlend
@@ -67,7 +67,7 @@ def test_ratings_are_blended_apart_and_pairs_get_the_scores_of_whole_rows():
 
 @pytest.mark.parametrize("split", SPLITS)
 def test_changing_the_held_out_events_changes_neither_members_nor_weights(split, monkeypatch):
-    monkeypatch.setattr(list_study, "FEWEST_FOR_TREES", 10)
+    monkeypatch.setattr(list_learner, "FEWEST_FOR_TREES", 10)
     setting, fold = first_fold(HABITS + ":repeats=0.2", split.replace("=3s", "=60d"), seen="allow")
     events, later, random = fold.events, fold.roles >= HELD, np.random.default_rng(0)
     items = np.where(later, random.integers(setting.shape[1], size=len(later), dtype=np.int32), events.items)

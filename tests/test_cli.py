@@ -28,11 +28,11 @@ from helpers import QUICK, SMALL, data_of, figures, frame, listed, summary
         ("--dataset demo --split time:test=0.4:folds=3", "lower one"),
         ("--dataset demo --split time:test=0.1:window=1d", "not both"),
         ("--dataset demo --seen show", "allow"),
-        ("--dataset demo --runs 0", "at least 1"),
+        ("--dataset demo --runs 0", ">= 1"),
         ("--dataset demo --device gpu", "'cpu'"),
         ("--dataset demo --device cuda:99 --adapter cbrs", "leave it out for the CPU"),
         ("--dataset demo --metric ndgc", "did you mean 'ndcg'"),
-        ("--dataset demo --jobs 0", "at least 1"),
+        ("--dataset demo --jobs 0", ">= 1"),
         ("--dataset demo --seed x", "--seed"),
         ("--dataset demo --relevant 9", "lower it"),
         ("--dataset demo --min-interactions 9999", "lower number"),
@@ -64,6 +64,24 @@ def test_config_flags_and_python_are_the_same_options(cli):
     assert cli(*repeat[1:], "--out", "flags", "--debug", "--no-charts").code == 0
     assert figures("study/out").equals(figures("python")) and figures("flags").equals(figures("python"))
     assert list(results.summary["adapter"]) == list(summary("python").index) and len(results.folds) == 15
+
+
+@pytest.mark.parametrize(
+    ("option", "value", "fix"),
+    [
+        ("runs", 0, ">= 1"),
+        ("top", [5, 10**7], "<= 1000000"),
+        ("top", 2.5, "whole number"),
+        ("seed", None, "whole number"),
+        ("timeout", float("nan"), "> 0"),
+        ("timeout", "soon", "a number"),
+        ("seen", "show", "hide, allow"),
+        ("layout", "list", "did you mean 'lists'"),
+    ],
+)
+def test_python_has_the_bounds_of_the_command_line(option, value, fix):
+    with pytest.raises(recgrid.RecgridError, match=f"--{option}.*{fix}"):
+        recgrid.run("demo", **{option: value})
 
 
 def test_unknown_options_are_refused_everywhere(cli):

@@ -14,6 +14,7 @@ import pytest
 from helpers import ROOT, SMALL, summary
 from recgrid.cli import app
 from recgrid.studies.study import load_study
+from recgrid.version import VERSION
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -79,7 +80,7 @@ def test_the_wheel_holds_one_package_and_runs_an_outside_adapter():
     with zipfile.ZipFile(next(Path().glob("*.whl"))) as wheel:
         wheel.extractall("site")
         names = set(wheel.namelist())
-    assert {name.split("/")[0] for name in names} == {"recgrid", "recgrid-0.1.0.dist-info"}
+    assert {name.split("/")[0] for name in names} == {"recgrid", f"recgrid-{VERSION}.dist-info"}
     package = ROOT / "bench/recgrid"
     files = (file for kind in ("py", "html", "toml") for file in package.rglob(f"*.{kind}"))
     assert {file.relative_to(package.parent).as_posix() for file in files} <= names

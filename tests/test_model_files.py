@@ -71,7 +71,7 @@ def test_every_built_in_gives_the_same_lists_after_loading(name, capsys):
     "members", [["ease:reg=50", "rules", "implicit-bpr", "random"], ["knn", "surprise-baseline"]], ids=str
 )
 def test_so_does_a_blend_and_a_refit_learns_the_same_one(members, capsys, monkeypatch):
-    monkeypatch.setattr("recgrid.blend.list_study.is_sure", lambda gains: True)  # so that it has trees
+    monkeypatch.setattr("recgrid.blend.list_learner.is_sure", lambda gains: True)  # so that it has trees
     source = "demo:users=900:items=99:rows=15000:order=0.4"
     model = recgrid.fit(source, members, blend=True, split="last:n=3")
     assert len(model._fitted.parts) > 1 and ("trees" in capsys.readouterr().err) == ("rules" in members)

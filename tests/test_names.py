@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import recgrid
-from helpers import SMALL, data_of, frame, listed, stamps, summary
+from helpers import SMALL, data_of, frame, listed
 
 
 def written(name, source=SMALL):
@@ -38,11 +38,6 @@ def test_notes_still_name_the_file():
     assert data_of(written("books/ratings.csv")).notes[0].startswith("ratings")
 
 
-def test_a_folder_under_the_file_s_own_name_goes_on_for_its_data_and_is_left_alone_by_other_data():
-    old = run(written("books/ratings.csv"), out="results/ratings/holdout-2").path
-    before = stamps(old)
-    assert run("books/ratings.csv", "random").path == old and not Path("results/books").exists()
-    assert before.items() < stamps(old).items() and set(summary(old).index) == {"popularity", "random"}
-    files = {file: file.read_bytes() for file in old.rglob("*.*")}
-    assert run(written("films/ratings.csv", "demo:users=100:items=60:rows=1200")).path == Path("results/films/holdout")
-    assert files == {file: file.read_bytes() for file in old.rglob("*.*")}
+def test_two_files_of_one_name_go_to_two_folders():
+    books, films = run(written("books/ratings.csv")), run(written("films/ratings.csv", "demo:users=100:items=60"))
+    assert (books.path, films.path) == (Path("results/books/holdout"), Path("results/films/holdout"))

@@ -97,7 +97,7 @@ def test_scoring_in_threads_and_small_blocks_changes_nothing(monkeypatch):
 
 
 def test_a_row_that_cannot_fit_is_skipped_before_fitting(cli, monkeypatch):
-    monkeypatch.setattr(local, "available_memory", lambda: 16e9)
+    monkeypatch.setattr(machine, "available_memory", lambda: 16e9)
     big = ("--dataset", "demo:users=100000:items=100:rows=300000", "--split", "holdout", "--no-charts", "--out", "out")
     assert cli(*big, "--adapter", "surprise-knn:sim=pearson").code == 0
     assert summary()["status"].item() == "skipped"
@@ -108,13 +108,13 @@ def test_the_default_set_gains_the_sparse_ease_where_the_dense_one_cannot_fit(mo
     def eases(dataset):
         return [row.label for row in plan.make_plan(Options(dataset=dataset)).rows if row.adapter.name == "ease"]
 
-    monkeypatch.setattr(plan, "available_memory", lambda: 8e9)
+    monkeypatch.setattr(machine, "available_memory", lambda: 8e9)
     assert eases("demo:items=50000") == ["ease", "ease:reg=100:dropout=0.5:neighbours=100"]
     assert eases(SMALL) == ["ease"]
 
 
 def test_cells_that_do_not_fit_together_take_turns(cli, monkeypatch):
-    monkeypatch.setattr(local, "available_memory", lambda: 10e9)
+    monkeypatch.setattr(machine, "available_memory", lambda: 10e9)
     alone = "Path('busy').touch(exist_ok=False); time.sleep(0.5); Path('busy').unlink()"
     assert cli(*QUICK, *plugin("big", alone, extra="def memory(self, data): return 6e9"), "--jobs", 2).code == 0
 

@@ -4,15 +4,14 @@ import atexit
 import gc
 import signal
 import sys
-import tomllib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from cyclopts import App, CycloptsError
 from cyclopts import Parameter as Flag
-from cyclopts.config import Dict
 
+from recgrid.config import apply_config
 from recgrid.errors import RecgridError
 from recgrid.exchange.command import split
 from recgrid.model.commands import MODEL_COMMANDS
@@ -23,13 +22,13 @@ from recgrid.terminal import say, show
 from recgrid.version import VERSION
 
 AdapterDirs = Annotated[tuple[Path, ...], Flag(help="A folder of your own adapters. Repeats.", show_default=False)]
-PATH_KEYS = ("dataset", "test", "items", "users", "adapter-dir", "predictions", "out")
 
 app = App(
     name="recgrid",
     help="Benchmark recommenders on the same folds, under one evaluator. With no command, it runs a grid.",
     version=VERSION,
     help_format="plaintext",
+    config=apply_config,
     default_parameter=Flag(negative=(), json_list=False),
 )
 
@@ -97,41 +96,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     try:
-        app.config = _config(words)
         command, bound, _ = app.parse_args(words, print_error=False, exit_on_error=False)
         return int(command(*bound.args, **bound.kwargs) or 0)
-    except (RecgridError, CycloptsError) as error:
+    except (RecgridError, CycloptsError, OSError) as error:
         say(f"error: {error}")
     except MemoryError:
         say("error: out of memory; use less data, or a larger machine")
-    except OSError as error:
-        say(f"error: {error}")
     except KeyboardInterrupt:
         say("Interrupted.")
         return 130
     return 2
-
-
-def _config(words: list[str]) -> list[Dict]:
-    """The file that `--config` names. Its paths are relative to itself."""
-    spelt = [part for word in words for part in (word.split("=", 1) if word.startswith("--config=") else [word])]
-    if "--config" not in spelt[:-1]:
-        return []
-    path = Path(spelt[spelt.index("--config") + 1])
-    try:
-        values = {key.replace("_", "-"): value for key, value in tomllib.loads(path.read_text("utf-8-sig")).items()}
-    except (OSError, ValueError) as error:
-        raise RecgridError(f"cannot read the config {path}: {error}") from None
-
-    def beside(key: str, value: Any) -> Any:
-        if isinstance(value, list):
-            return [beside(key, each) for each in value]
-        if key == "predictions" and isinstance(value, dict):
-            return beside(key, [f"{name}={file}" for name, file in value.items()])
-        if key == "predictions":
-            name, equals, file = str(value).partition("=")
-            return f"{name}={beside('file', file)}" if equals else value
-        place = path.parent / Path(str(value)).expanduser()
-        return str(place) if key != "dataset" or (place.exists() or place.suffix) else value
-
-    return [Dict({k: beside(k, v) if k in PATH_KEYS else v for k, v in values.items()}, source=str(path))]

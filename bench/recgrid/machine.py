@@ -15,6 +15,7 @@ from threadpoolctl import ThreadpoolController
 
 CGROUPS = Path("/sys/fs/cgroup")
 MEMBERSHIP = Path("/proc/self/cgroup")
+USABLE_SHARE = 0.9
 
 
 def usable_cores() -> int:
@@ -33,6 +34,11 @@ def available_memory() -> int:
             used = dict(zip(words[::2], words[1::2], strict=True))
             room.append(int(limit[0]) - int(used.get("anon", used.get("total_rss", "0"))))
     return min(room)
+
+
+def usable_memory(limit: int = 0) -> float:
+    """What cells may take together: most of what is available, or of a lower limit."""
+    return USABLE_SHARE * min(available_memory(), limit or sys.maxsize)
 
 
 def native_threads(limit: int, kind: str | None = None) -> AbstractContextManager[object]:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias, TypeVar
 from cyclopts import Group
 from cyclopts import Parameter as Flag
 
+from recgrid.bounds import above, between, check_value
 from recgrid.errors import RecgridError, unknown
 
 if TYPE_CHECKING:
@@ -21,8 +22,7 @@ else:
 DATA, MODELS, PROTOCOL = map(Group.create_ordered, ("Data", "Models", "Protocol"))
 RUNNING, OUTPUT, LISTS = map(Group.create_ordered, ("Running", "Output", "Lists"))
 FILE, FLAT = Flag(metavar="FILE"), Flag(name="*")
-LEAST = {"seed": 0, "min_interactions": 1, "top": 1, "jobs": 1, "threads": 1, "runs": 1, "tune": 0, "explore": 0}
-MOST = {"seed": 2**31 - 2, "top": 10**6, "jobs": 1024, "threads": 1024, "runs": 100, "tune": 10**4, "explore": 1}
+LIST_LENGTH = between(1, 10**6)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,17 +51,17 @@ class DataOptions:
     """The files never quote their values, so a quote is an ordinary character."""
     encoding: Annotated[str | None, Flag(group=DATA)] = None
     """For text that is not UTF-8, UTF-16 or Windows-1252."""
-    min_interactions: Annotated[int, Flag(group=DATA)] = 1
+    min_interactions: Annotated[int, between(1, 2**31), Flag(group=DATA)] = 1
     """Drop users and items with fewer, repeatedly. Under time and next, only training events count."""
     relevant: Annotated[float | None, Flag(group=PROTOCOL, allow_leading_hyphen=True)] = None
     """Only ratings of at least this count as likes and hits. By default every interaction counts."""
     seen: Annotated[Literal["hide", "allow"] | None, Flag(group=PROTOCOL)] = None
     """Whether items in the history may be recommended and count as hits. The default follows the data."""
-    seed: Annotated[int, Flag(group=PROTOCOL)] = 0
+    seed: Annotated[int, between(0, 2**31 - 2), Flag(group=PROTOCOL)] = 0
     """Everything random derives from it."""
     adapter_dir: Annotated[tuple[Path, ...], Flag(group=MODELS, show_default=False)] = ()
     """A folder of your own adapters. Repeats."""
-    threads: Annotated[int, Flag(group=RUNNING)] = 1
+    threads: Annotated[int, between(1, 1024), Flag(group=RUNNING)] = 1
     """Threads within one cell."""
     device: Annotated[str, Flag(group=RUNNING)] = "cpu"
     """Where torch adapters work: cpu or cuda. Their cells take turns on one GPU."""
@@ -72,15 +72,17 @@ class DataOptions:
             if isinstance(each.default, tuple):
                 value = several(value)
                 object.__setattr__(self, each.name, value)
-            if each.name in LEAST and value is not None:
-                for number in value if isinstance(value, tuple) else [value]:
-                    check_range(each.name, number)
+            self.check(each.name, value)
         checked_device(self.device)
-        for name, choices in (("layout", ("lists", "matrix")), ("header", ("yes", "no"))):
-            if getattr(self, name) not in (None, *choices):
-                raise unknown(f"value of --{name}", str(getattr(self, name)), choices)
-        if self.seen not in (None, "hide", "allow"):
-            raise unknown("value of --seen", str(self.seen), ("hide", "allow"))
+
+    @classmethod
+    def check(cls, name: str, value: Any) -> None:
+        """Refuse what the option of this name cannot take."""
+        declared = cls.__dataclass_fields__[name]
+        if value is None and declared.default is None:
+            return
+        for one in value if isinstance(declared.default, tuple) else [value]:
+            check_value(flag(name), one, declared.type)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,19 +120,19 @@ class Options(CutOptions):
     """Add a model from its user, item, score and fold columns. Needs a folder from split, or --test. Repeats."""
     blend: Annotated[bool, Flag(group=MODELS, show_default=False)] = False
     """Add a blend of these models, learnt on validation data: one for lists, and one for ratings."""
-    tune: Annotated[int, Flag(group=MODELS, metavar="TRIALS", show_default=False)] = 0
+    tune: Annotated[int, between(0, 10**4), Flag(group=MODELS, metavar="TRIALS", show_default=False)] = 0
     """Search each adapter's ranges on validation data, with this many trials for each fold."""
-    runs: Annotated[int, Flag(group=MODELS)] = 1
+    runs: Annotated[int, between(1, 100), Flag(group=MODELS)] = 1
     """Fit each model this many times on the same folds, unless it is deterministic."""
     tune_metric: Annotated[str | None, Flag(group=MODELS, metavar="METRIC")] = None
     """What tuning aims at. By default the first --metric, or else rmse for rating predictors and ndcg for the rest."""
-    top: Annotated[tuple[int, ...], Flag(group=PROTOCOL, show_default="10")] = (10,)
+    top: Annotated[tuple[int, ...], LIST_LENGTH, Flag(group=PROTOCOL, show_default="10")] = (10,)
     """List length. Repeats."""
     metrics: Annotated[tuple[str, ...], Flag(name="--metric", group=PROTOCOL, show_default=False)] = ()
     """Only this metric, and only the work that it needs. Repeats."""
-    jobs: Annotated[int | None, Flag(group=RUNNING)] = None
+    jobs: Annotated[int | None, between(1, 1024), Flag(group=RUNNING)] = None
     """Cells at once. By default the usable cores, over --threads."""
-    timeout: Annotated[float | None, Flag(group=RUNNING, metavar="SECONDS")] = None
+    timeout: Annotated[float | None, above(0), Flag(group=RUNNING, metavar="SECONDS")] = None
     """Time limit for one cell."""
     scheduler: Annotated[str | None, Flag(group=RUNNING, metavar="ADDRESS")] = None
     """Run the cells on this Dask cluster."""
@@ -146,14 +148,12 @@ class Options(CutOptions):
     def __post_init__(self) -> None:
         object.__setattr__(self, "predictions", _prediction_sources(self.predictions))
         super().__post_init__()
-        for broken, advice in (
-            (not (self.adapters or self.predictions) or not self.top, "give at least one adapter and one list length"),
-            (self.timeout is not None and not self.timeout > 0, "--timeout must be above 0"),
-            (self.tune_metric and not self.tune, "--tune-metric needs --tune TRIALS"),
-            (self.debug and (self.scheduler or self.timeout), "--debug takes no --scheduler or --timeout"),
-        ):
-            if broken:
-                raise RecgridError(advice)
+        if not (self.adapters or self.predictions) or not self.top:
+            raise RecgridError("give at least one adapter and one list length")
+        if self.tune_metric and not self.tune:
+            raise RecgridError("--tune-metric needs --tune TRIALS")
+        if self.debug and (self.scheduler or self.timeout):
+            raise RecgridError("--debug takes no --scheduler or --timeout")
 
 
 T = TypeVar("T", bound=DataOptions)
@@ -200,15 +200,6 @@ def several(value: Any) -> tuple[Any, ...]:
     if hasattr(value, "tolist"):  # NumPy's and pandas's
         value = value.tolist()
     return tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
-
-
-def check_range(name: str, value: Any) -> None:
-    low, high = LEAST[name], MOST.get(name, 2**31)
-    whole = hasattr(value, "__index__") or (name == "explore" and isinstance(value, float))
-    if not whole or not low <= value <= high:
-        bound = f"at most {high:,}" if whole and value > high else f"at least {low}"
-        kind = "a number" if name == "explore" else "a whole number"
-        raise RecgridError(f"{flag(name)} must be {kind}, {bound}, not {value!r}")
 
 
 def flag(name: str) -> str:

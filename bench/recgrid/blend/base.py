@@ -4,7 +4,7 @@ import copy
 from collections.abc import Mapping
 from typing import Any, Self
 
-from recgrid.blend.choice import MOST_MEMBERS, Study
+from recgrid.blend.choice import MOST_MEMBERS, Learner
 from recgrid.cell.ensemble import Ensemble
 from recgrid.cell.fit import fit_for, learning_curve, prepared
 from recgrid.cell.result import Blending
@@ -41,7 +41,12 @@ class Blend(Ensemble):
     def memory(self, data: Profile) -> float:
         return sum(sorted(member.memory(data) for member in self.members.values())[-MOST_MEMBERS:])
 
-    def study(self, inner: Train, queries: Queries) -> Study:
+    @property
+    def has_trees(self) -> bool:
+        """What it has learnt needs LightGBM."""
+        return False
+
+    def learner(self, inner: Train, queries: Queries) -> Learner:
         raise NotImplementedError
 
     def take_in(self, train: Train, protocol: Protocol) -> None:
@@ -49,12 +54,14 @@ class Blend(Ensemble):
         raise NotImplementedError
 
     def learn(self, train: Train, inner: Train, queries: Queries) -> None:
-        study, answers, faults, self.epochs = self.study(inner, queries), {}, {}, {}
+        learner, self.epochs = self.learner(inner, queries), {}
+        answers: dict[str, Any] = {}
+        faults: dict[str, str] = {}
         ready: dict[str, Adapter] = {}  # those whose one fit was on all of training
         for label, member in self.members.items():
             twin = copy.deepcopy(member)
             try:
-                answers[label], self.epochs[label] = _audition(twin, inner, queries, study)
+                answers[label], self.epochs[label] = _audition(twin, inner, queries, learner)
             except Exception as error:  # one member's trouble costs the blend only that member
                 faults[label] = describe(error)
                 continue
@@ -63,7 +70,7 @@ class Blend(Ensemble):
         if not answers:
             raise Skip("no member could be fitted: " + "; ".join(f"{label}: {why}" for label, why in faults.items()))
 
-        found = study.conclude(answers)
+        found = learner.conclude(answers)
         self.combiner, self.blending = found.combiner, Blending(found.method, found.shares, faults)
         self.members = {label: ready.get(label, self.members[label]) for label in found.shares}
         for label, member in self.members.items():
@@ -73,12 +80,12 @@ class Blend(Ensemble):
         self.take_in(train, queries.protocol)
 
 
-def _audition(member: Adapter, inner: Train, queries: Queries, study: Study) -> tuple[Any, int | None]:
+def _audition(member: Adapter, inner: Train, queries: Queries, learner: Learner) -> tuple[Any, int | None]:
     """The member's answer; and if its `fit` yields, the best number of epochs, at which that answer was given."""
     answers: list[Any] = []
 
     def ask() -> None:
-        answers[:] = [study.ask(member)]
+        answers[:] = [learner.ask(member)]
 
     with prepared(member, inner):
         curve = learning_curve(member, inner, queries, at_best=ask)

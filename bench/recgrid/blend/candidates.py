@@ -98,6 +98,7 @@ class Opinion:
         """
         places = candidates.look_up(self.places(HEARD))
         gaps = np.where(places > 0, self.gaps[candidates.owners, places - 1], 0)
-        spreads = self.gaps.std(axis=1)
-        standardised = (gaps - candidates.spread(self.gaps.mean(axis=1))) / candidates.spread(spreads + (spreads == 0))
+        means, deviations = self.gaps.mean(axis=1), self.gaps.std(axis=1)
+        deviations[deviations == 0] = 1
+        standardised = (gaps - candidates.spread(means)) / candidates.spread(deviations)
         return np.column_stack([standardised, -np.log(np.where(places > 0, places, 2 * HEARD), dtype=np.float32)])

@@ -29,7 +29,7 @@ class Conclusion:
     """None where one member does best alone."""
 
 
-class Study(Protocol):
+class Learner(Protocol):
     """One blend's work on validation data."""
 
     def ask(self, member: Adapter) -> Any:

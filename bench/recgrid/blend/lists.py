@@ -8,7 +8,7 @@ from recgrid import kernels
 from recgrid.blend import trees
 from recgrid.blend.base import Blend
 from recgrid.blend.candidates import PROPOSED, Candidates, Opinion
-from recgrid.blend.list_study import ListStudy, study_memory
+from recgrid.blend.list_learner import ListLearner, learner_memory
 from recgrid.blend.ranker import Ranker, features_of
 from recgrid.blend.signals import Signals
 from recgrid.cell.ensemble import Reranker
@@ -32,14 +32,18 @@ class ListBlend(Blend, Reranker):
         boosting = {"lightgbm": "lightgbm"} if trees.available() else {}
         return {**super().libraries, **boosting, "scipy.optimize": "scipy"}
 
+    @property
+    def has_trees(self) -> bool:
+        return self.combiner is not None and bool(self.combiner.trees)
+
     def advice(self, data: Profile) -> str | None:
         return None if trees.available() else "is linear, as LightGBM is not installed: pip install lightgbm"
 
     def memory(self, data: Profile) -> float:
-        return super().memory(data) + study_memory(data, len(self.members))
+        return super().memory(data) + learner_memory(data, len(self.members))
 
-    def study(self, inner: Train, queries: Queries) -> ListStudy:
-        return ListStudy(inner, queries)
+    def learner(self, inner: Train, queries: Queries) -> ListLearner:
+        return ListLearner(inner, queries)
 
     def take_in(self, train: Train, protocol: Protocol) -> None:
         self.signals = Signals(train, protocol)

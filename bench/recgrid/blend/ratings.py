@@ -48,7 +48,7 @@ class Terms:
         return np.where(np.isinf(ratings), 0, (np.clip(ratings, *self.scale) - self.mean) / self.spread)
 
 
-class RatingStudy:
+class RatingLearner:
     def __init__(self, train: Train, queries: Queries) -> None:
         pairs = queries.targets
         if len(pairs) > MOST_PAIRS:
@@ -105,8 +105,8 @@ class RatingBlend(Blend):
     def memory(self, data: Profile) -> float:
         return super().memory(data) + (8 * len(self.members) + 600) * min(data.interactions, MOST_PAIRS) + 200e6
 
-    def study(self, inner: Train, queries: Queries) -> RatingStudy:
-        return RatingStudy(inner, queries)
+    def learner(self, inner: Train, queries: Queries) -> RatingLearner:
+        return RatingLearner(inner, queries)
 
     def take_in(self, train: Train, protocol: Protocol) -> None:
         self.train, self.terms = train, Terms(train)

@@ -8,6 +8,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from recgrid.blend.kinds import BLENDS
 from recgrid.catalogue.folder import BUILT_IN, Folder, Origin
 from recgrid.contract import grammar
 from recgrid.contract.adapter import Adapter
@@ -15,7 +16,6 @@ from recgrid.errors import RecgridError, describe
 from recgrid.terminal import say
 
 SETS = ("default", "all")
-BLENDS = ("blend", "blend-ratings")
 
 
 @dataclass

@@ -78,6 +78,10 @@ class Origin:
     folder: Folder
     file: str
 
+    @property
+    def is_built_in(self) -> bool:
+        return self.folder.path == BUILT_IN
+
 
 @cache
 def _compiled(source: bytes, path: str) -> CodeType:

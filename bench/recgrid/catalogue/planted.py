@@ -52,13 +52,11 @@ class Planted:
         wins = losses = pairs = 0
         for row, unseen, own_taste in zip(scores, train.ratings.toarray() == 0, self.own_taste, strict=True):
             own, other = row[unseen & own_taste, None], row[unseen & ~own_taste]
-            wins, losses, pairs = (
-                wins + (own > other).sum(),
-                losses + (own < other).sum(),
-                pairs + own.size * other.size,
-            )
+            wins += (own > other).sum()
+            losses += (own < other).sum()
+            pairs += own.size * other.size
         return wins / (wins + losses) if wins + losses >= FEWEST_DECIDED * pairs else 0.5
 
     def _histories(self, events: Events) -> Prefixes:
-        timeline = Timeline(events, np.zeros(len(events), np.int8), self.setting.shape, None, 0)
+        timeline = Timeline.plain(events, self.setting.shape, self.setting.protocol)
         return timeline.histories(np.arange(self.setting.shape[0]))

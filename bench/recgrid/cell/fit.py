@@ -17,7 +17,7 @@ from recgrid.cell.measure import measure
 from recgrid.cell.rank import Ranking, Request
 from recgrid.cell.result import Curve
 from recgrid.contract.adapter import Adapter
-from recgrid.contract.needs import install_advice, uses_torch
+from recgrid.contract.needs import install_advice
 from recgrid.contract.train import Train
 from recgrid.data.queries import Queries
 from recgrid.errors import AdapterFault, Skip
@@ -110,8 +110,6 @@ def _load_libraries(adapter: Adapter) -> None:
             import_module(module)
         except ImportError as error:
             raise Skip(f"{install_advice(adapter, module)} ({error})") from None
-    if uses_torch(adapter):
-        import_module("torch._dynamo")  # or the first optimiser would load it, on the model's time
 
 
 def _seed(seed: int) -> None:

@@ -1,6 +1,8 @@
 """Running one cell in this process."""
 
+from contextlib import AbstractContextManager
 from functools import partial
+from importlib import import_module
 
 from recgrid.cell.ensemble import Ensemble, parts
 from recgrid.cell.fit import fit, learning_curve, prepared
@@ -12,6 +14,7 @@ from recgrid.cell.score import score_users
 from recgrid.cell.setting import Setting
 from recgrid.contract.adapter import Adapter
 from recgrid.contract.arrays import dense
+from recgrid.contract.needs import uses_torch
 from recgrid.contract.train import Train
 from recgrid.data.fold import Fold
 from recgrid.data.queries import Queries
@@ -24,7 +27,7 @@ def run_cell(
     train, queries = setting.train(fold, run), setting.queries(fold)
     ranking = Ranking(Request.of(queries, metrics))
     with prepared(adapter, train):
-        with meter.running():
+        with _metered(adapter, meter):
             curve = fit(adapter, train, partial(setting.validation, fold, run), aim)
             meter.lap("fit_s")
             ranking.fill(adapter, train)
@@ -41,7 +44,7 @@ def run_cell(
 def run_trial(adapter: Adapter, setting: Setting, fold: Fold, aim: str, meter: Meter) -> Result:
     """One figure, on the fold's validation data. A model with epochs is judged at its best one."""
     train, queries = setting.validation(fold)
-    with prepared(adapter, train), meter.running():
+    with prepared(adapter, train), _metered(adapter, meter):
         curve = learning_curve(adapter, train, queries, aim)
         meter.lap("fit_s")
         if curve:
@@ -50,6 +53,12 @@ def run_trial(adapter: Adapter, setting: Setting, fold: Fold, aim: str, meter: M
         meter.lap("score_s")
     figures = measure(ranking.lists, ranking.predictions, train, queries, (aim,)).values
     return Result("ok", values={aim: figures[aim]} | meter.costs)
+
+
+def _metered(adapter: Adapter, meter: Meter) -> AbstractContextManager[None]:
+    if uses_torch(adapter):
+        import_module("torch._dynamo")  # or the first optimiser would load it, on the model's time
+    return meter.running()
 
 
 def _is_blind(adapter: Adapter, train: Train, queries: Queries) -> bool:

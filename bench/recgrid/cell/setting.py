@@ -72,13 +72,12 @@ class Setting:
         protocol, events = self.protocol, fold.side(TRAINING)
         pairs = events.merged()
         matrices = Matrices(pairs, self.shape, protocol.relevant)
-        timeline = Timeline(events, np.zeros(len(events), np.int8), self.shape, protocol.relevant, protocol.seed)
         return Train(
             matrix=matrices.likes,
             ratings=matrices.ratings,
             counts=matrices.of(pairs.counts),
             times=matrices.of(pairs.times),
-            histories=timeline.histories(np.arange(self.shape[0])),
+            histories=Timeline.plain(events, self.shape, protocol).histories(np.arange(self.shape[0])),
             user_ids=frozen(self.user_ids),
             item_ids=frozen(self.item_ids),
             user_features=self.user_features.take(np.arange(self.shape[0])),

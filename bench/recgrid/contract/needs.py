@@ -30,6 +30,13 @@ def unmet(adapter: Adapter, data: Profile) -> str | None:
     return missing_library(adapter) or adapter.unfit(data)
 
 
+def check_declarations(adapter: Adapter, data: Profile) -> None:
+    """Read now what is asked of it later, so that an error there costs only its own cells."""
+    float(adapter.memory(data))
+    adapter.advice(data)
+    str(adapter.lighter)
+
+
 def uses_torch(adapter: Adapter) -> bool:
     return any(module.partition(".")[0] == "torch" for module in adapter.libraries)
 

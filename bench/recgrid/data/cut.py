@@ -1,5 +1,6 @@
 """From a data set and the options to its folds, for a run and for `recgrid split` alike."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from recgrid.data.dataset import Dataset
@@ -40,23 +41,28 @@ def cut_data(data: Dataset, options: CutOptions, lists: bool) -> Cut:
 def _suited(data: Dataset, options: CutOptions, lists: bool) -> Cut:
     """Under the split that was asked for, or the first of the defaults that the data is long enough for."""
     choice = choose_split(data, options.split, options.test is not None)
-    reason, splits = choice.reason, list(choice.splits)
-    while True:
-        try:
-            cut = _under(splits.pop(0), data, options, lists)
-        except TooLittle:
-            if not splits:
-                raise
-            reason = f"{choice.reason}, but it is too short for {choice.splits[0]}"
-        else:
-            return replace(cut, defaults=_defaults_line(cut, options, reason))
+    *preferred, simplest = choice.splits
+    reason = choice.reason
+    for split in preferred:
+        with suppress(TooLittle):
+            return _under(split, reason, data, options, lists)
+        reason = f"{choice.reason}, but it is too short for {preferred[0]}"
+    return _under(simplest, reason, data, options, lists)
 
 
-def _under(split: Split, data: Dataset, options: CutOptions, lists: bool) -> Cut:
-    seen = options.seen or choose_seen(data, split)[0]
+def _under(split: Split, reason: str, data: Dataset, options: CutOptions, lists: bool) -> Cut:
+    """`reason` says why this split is the default; it is empty if the user chose it."""
+    chosen, seen = {}, options.seen
+    if reason:
+        chosen["--split"] = f"split {split}, as {reason}"
+    if seen is None:
+        seen, why = choose_seen(data, split)
+        if data.events.ratings is None:
+            chosen["--seen"] = f"{seen} seen items, as {why}"
     protocol = Protocol(split, options.seed, options.relevant, seen, options.min_interactions)
     data = protocol.prepare(data)
-    return _counted(data, protocol, protocol.folds(data), lists)
+    defaults = f"Defaults: {'; '.join(chosen.values())}. Change with {' or '.join(chosen)}." if chosen else ""
+    return replace(_counted(data, protocol, protocol.folds(data), lists), defaults=defaults)
 
 
 def _as_saved(data: Dataset, options: CutOptions, lists: bool) -> Cut:
@@ -84,12 +90,3 @@ def _counted(data: Dataset, protocol: Protocol, folds: list[Fold], lists: bool) 
         queries.require_some(lists)
         counts.append(queries.counts())
     return Cut(data, protocol, folds, counts)
-
-
-def _defaults_line(cut: Cut, options: CutOptions, split_reason: str) -> str:
-    chosen = {}
-    if split_reason:
-        chosen["--split"] = f"split {cut.protocol.split}, as {split_reason}"
-    if not options.seen and cut.data.events.ratings is None:
-        chosen["--seen"] = f"{cut.protocol.seen} seen items, as {choose_seen(cut.data, cut.protocol.split)[1]}"
-    return f"Defaults: {'; '.join(chosen.values())}. Change with {' or '.join(chosen)}." if chosen else ""

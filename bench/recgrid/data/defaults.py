@@ -42,7 +42,7 @@ def choose_split(data: Dataset, text: str | None, test_file: bool) -> SplitChoic
         return SplitChoice([Last(), KFold()], "the data has an order but no times")
     if events.ratings is not None:
         return SplitChoice([KFold()], "the data has ratings")
-    if data.no_times != Dataset.no_times:
+    if data.time_fault:
         return SplitChoice([KFold()], "the times cannot be read; correct them to split by time")
     return SplitChoice([KFold()], "the data has no times or order")
 

@@ -29,7 +29,7 @@ class Fold:
     @classmethod
     def holding(cls, events: Events, held: Array) -> "Fold":
         """These events are held out, and all others train."""
-        return cls(events, held.view(np.int8) * HELD)
+        return cls(events, np.where(held, HELD, TRAINING))
 
     @classmethod
     def whole(cls, events: Events) -> "Fold":

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 from recgrid.contract.arrays import Array, frozen
 from recgrid.contract.histories import Histories
 from recgrid.data.events import Events, changes, sort_order
+from recgrid.data.protocol import Protocol
 
 EVERY_STAGE = np.iinfo(np.int32).max
 
@@ -50,8 +51,12 @@ class Timeline:
     events: Events
     stages: Array
     shape: tuple[int, int]
-    relevant: float | None
-    seed: int
+    protocol: Protocol
+
+    @classmethod
+    def plain(cls, events: Events, shape: tuple[int, int], protocol: Protocol) -> "Timeline":
+        """With a single stage."""
+        return cls(events, np.zeros(len(events), np.int8), shape, protocol)
 
     def histories(self, users: Array, before: Array | None = None) -> "Prefixes":
         return Prefixes(self, users, np.full(len(users), EVERY_STAGE) if before is None else before, users)
@@ -65,7 +70,7 @@ class Timeline:
     def steps(self) -> Array:
         """Each event's place in the order of all: by user, stage and chronology."""
         steps = np.empty(len(self.events), np.int32)
-        steps[in_sequence(self.events, self.seed, self.stages)] = np.arange(len(self.events))
+        steps[in_sequence(self.events, self.protocol.seed, self.stages)] = np.arange(len(self.events))
         return steps
 
 
@@ -122,7 +127,7 @@ class Prefixes(Histories):
 
     @cached_property
     def liked(self) -> Array:
-        if self._timeline.relevant is None or not len(self.items):
+        if self._timeline.protocol.relevant is None or not len(self.items):
             return frozen(np.ones(len(self.items), bool))
         return frozen(self.matrix[self._sequence.users, self.items] > 0)
 
@@ -140,7 +145,7 @@ class Prefixes(Histories):
     @cached_property
     def _matrices(self) -> Matrices:
         _, events = self._gathered
-        return Matrices(events.merged(), (len(self), self._timeline.shape[1]), self._timeline.relevant)
+        return Matrices(events.merged(), (len(self), self._timeline.shape[1]), self._timeline.protocol.relevant)
 
     @cached_property
     def _sequence(self) -> Events:

@@ -140,7 +140,7 @@ class Queries:
         return kept
 
     def _timeline(self, events: Events, stages: Array) -> Timeline:
-        return Timeline(events, stages, self.shape, self.protocol.relevant, self.protocol.seed)
+        return Timeline(events, stages, self.shape, self.protocol)
 
 
 def _pairs(fold: Fold, chosen: Array) -> Events:

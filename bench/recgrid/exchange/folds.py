@@ -87,11 +87,10 @@ def _write_files(cut: Cut, folder: Path) -> SplitRecord:
         "items": form.described(data.item_ids, data.item_features),
     }
     (folder / form.FEATURES).write_text(json.dumps(features), "utf-8")
+    protocol = json.loads(json.dumps(cut.protocol.record, default=np.generic.item))  # Python may give NumPy's numbers
     record = SplitRecord(
         source=data.name,
-        protocol=json.loads(
-            json.dumps(cut.protocol.record, default=np.generic.item)
-        ),  # Python may give NumPy's numbers
+        protocol=protocol,
         events=len(events),
         columns={name: column.dtype.name for name, column in events.columns.items()},
         tied=[fold.tied for fold in cut.folds],

@@ -10,12 +10,12 @@ from recgrid.contract.arrays import Array, among, pair_keys
 from recgrid.data.cut import Cut
 from recgrid.data.events import changes, sort_order
 from recgrid.data.fold import HELD, Fold
+from recgrid.data.spelling import place_of
 from recgrid.errors import RecgridError
 from recgrid.read import values
 from recgrid.read.columns import plain, usual_roles
 from recgrid.read.numbers import read_numbers
 from recgrid.read.table import BadValue, Table
-from recgrid.report.tables import inert
 
 RATINGS = ("predictedrating",)
 RANKS = ("rank", "ranking", "position")
@@ -74,15 +74,10 @@ def _roles(table: Table) -> dict[str, int]:
 
 
 def _positions(table: Table, column: int, ids: Array, kind: str) -> Array:
-    """Among the data's ids, or -1. An id may be spelt as a data frame or recgrid's own lists export it."""
-    places = {inert(each): place for place, each in enumerate(ids)} | {each: place for place, each in enumerate(ids)}
-
-    def place(text: str) -> int:
-        spellings = text, text.strip(), text.strip().removesuffix(".0")
-        return next((places[each] for each in spellings if each in places), -1)
-
+    """Among the data's ids, or -1."""
+    places = {each: place for place, each in enumerate(ids)}
     codes, texts = values.spellings(table.columns[column])
-    found: Array = np.array([place(text) for text in texts], np.int32)[codes]
+    found: Array = np.array([place_of(text, places) for text in texts], np.int32)[codes]
     if (unknown := found < 0).mean() > MOSTLY:
         raise RecgridError(
             f"{table.source}: {unknown.sum():,} of {len(found):,} rows have an unknown {kind} "

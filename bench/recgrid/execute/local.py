@@ -15,9 +15,7 @@ from recgrid.errors import RecgridError
 from recgrid.execute import sharing
 from recgrid.execute.supervisor import Supervisor, start
 from recgrid.execute.workload import Job, Workload
-from recgrid.machine import available_memory, too_big
-
-USABLE_SHARE = 0.9
+from recgrid.machine import too_big, usable_memory
 
 
 class Closed(Exception):
@@ -53,7 +51,7 @@ class Pool:
             raise RecgridError(
                 f"cannot write to {self.scratch.parent} ({error.strerror}); free some space, or set TMPDIR"
             ) from None
-        self.budget = USABLE_SHARE * min(available_memory(), memory or sys.maxsize)
+        self.budget = usable_memory(memory)
 
     def run(self, job: Job) -> Result:
         if job.memory > self.budget:
@@ -123,7 +121,7 @@ class InProcess:
     def run(self, job: Job) -> Result:
         from recgrid.cell.meter import Meter
 
-        if job.memory > (budget := USABLE_SHARE * available_memory()):
+        if job.memory > (budget := usable_memory()):
             return Result("skipped", too_big(job.memory, budget, job.lighter))
         with redirect_stdout(sys.stderr):
             result = self.workload.run(job, Meter())

@@ -12,7 +12,7 @@ from recgrid.catalogue.blend_recipe import BlendRecipe
 from recgrid.catalogue.folder import digest
 from recgrid.catalogue.recipe import Recipe
 from recgrid.cell import metrics as m
-from recgrid.contract.needs import unmet
+from recgrid.contract.needs import check_declarations, unmet
 from recgrid.contract.train import Profile
 from recgrid.errors import RecgridError
 from recgrid.experiment.row import Row
@@ -61,6 +61,6 @@ def blend_rows(rows: list[Row], metrics: tuple[str, ...], profiles: list[Profile
 
 def _can_run(row: Row, profiles: list[Profile]) -> bool:
     with suppress(Exception):  # from the adapter's own declarations; its own row reports it
-        row.adapter.memory(profiles[0])
+        check_declarations(row.adapter, profiles[0])
         return not any(unmet(row.adapter, profile) for profile in profiles)
     return False

@@ -1,17 +1,15 @@
 """From options to an experiment: its rows, protocol, folds and metrics, checked before any work."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from importlib.util import find_spec
 
-from recgrid.blend.lists import ListBlend
-from recgrid.blend.ratings import RatingBlend
+from recgrid.blend.kinds import BLENDS
 from recgrid.catalogue.discovery import discover
-from recgrid.catalogue.folder import BUILT_IN
 from recgrid.cell import metrics as m
 from recgrid.cell.device import check_device
 from recgrid.cell.setting import Setting
 from recgrid.contract import grammar
+from recgrid.contract.adapter import Adapter
 from recgrid.contract.train import Profile
 from recgrid.data.cut import Cut, cut_data
 from recgrid.data.dataset import Dataset
@@ -19,11 +17,10 @@ from recgrid.data.fold import Fold
 from recgrid.data.protocol import Protocol, parse_split
 from recgrid.errors import RecgridError
 from recgrid.exchange.sources import read_model
-from recgrid.execute.local import USABLE_SHARE
 from recgrid.experiment.blend import blend_rows
 from recgrid.experiment.memory import cell_memory
 from recgrid.experiment.row import PredictionRow, Row
-from recgrid.machine import available_memory
+from recgrid.machine import usable_memory
 from recgrid.options import Options
 from recgrid.read.load import load
 
@@ -38,16 +35,14 @@ class Plan:
     folds: list[Fold]
     counts: list[dict[str, int]]
     """What the report says of each fold."""
-    defaults: str = ""
+    defaults: str
     """What was chosen to suit the data, why, and how to change it."""
+    setting: Setting
+    profiles: list[Profile]
 
-    @cached_property
-    def setting(self) -> Setting:
-        return Setting.of(self.data, self.protocol, self.options.threads, self.options.device)
-
-    @cached_property
-    def profiles(self) -> list[Profile]:
-        return [self.setting.profile(fold) for fold in self.folds]
+    def memory(self, adapter: Adapter, fold: int, metrics: tuple[str, ...]) -> float:
+        """What a cell will take."""
+        return cell_memory(adapter, self.profiles[fold], self.folds[fold], self.protocol.split.stepwise, metrics)
 
 
 def make_plan(options: Options) -> Plan:
@@ -63,24 +58,24 @@ def make_plan(options: Options) -> Plan:
     if cut.data.saved is not None:  # so that the command which fits the winner has the folder's rules
         options = replace(options, seed=protocol.seed, relevant=protocol.relevant, seen=protocol.seen)
         options = replace(options, min_interactions=protocol.min_interactions)
-    plan = Plan(options, rows, metrics, cut.data, protocol, cut.folds, cut.counts, cut.defaults)
-    rows = [*rows, *_stand_ins(plan, metrics)]
-    blends = blend_rows(rows, metrics, plan.profiles) if options.blend else []
+    setting = Setting.of(cut.data, protocol, options.threads, options.device)
+    profiles = [setting.profile(fold) for fold in cut.folds]
+    plan = Plan(options, rows, metrics, cut.data, protocol, cut.folds, cut.counts, cut.defaults, setting, profiles)
+    rows = [*rows, *_lighter_rows(plan)]
+    blends = blend_rows(rows, metrics, profiles) if options.blend else []
     return replace(plan, rows=[*rows, *blends, *_prediction_rows(options, cut, metrics)])
 
 
-def _stand_ins(plan: Plan, metrics: tuple[str, ...]) -> list[Row]:
+def _lighter_rows(plan: Plan) -> list[Row]:
     """The lighter form of each default model for lists that will be skipped, as it cannot fit in this machine."""
-    options, found = plan.options, []
-    if options.scheduler:
+    if plan.options.scheduler:
         return []
+    found = []
     for row in plan.rows:
-        is_ours = row.origin is not None and row.origin.folder.path == BUILT_IN
-        if not (row.by_default and is_ours and row.adapter.lighter) or row.adapter.predicts_ratings:
-            continue
-        need = cell_memory(row.adapter, plan.profiles[0], plan.folds[0], plan.protocol.split.stepwise, metrics)
-        if need > USABLE_SHARE * available_memory():
-            found += _rows(replace(options, adapters=(row.adapter.lighter,)), metrics)
+        adapter, is_ours = row.adapter, row.origin is not None and row.origin.is_built_in
+        has_lighter_form = row.by_default and is_ours and adapter.lighter and not adapter.predicts_ratings
+        if has_lighter_form and plan.memory(adapter, -1, plan.metrics) > usable_memory():
+            found += _rows(replace(plan.options, adapters=(adapter.lighter,)), plan.metrics)
     return [row for row in found if all(row.folder != other.folder for other in plan.rows)]
 
 
@@ -108,7 +103,7 @@ def _rows(options: Options, metrics: tuple[str, ...]) -> list[Row]:
             if first.adapter is not adapter and row.origin is None:
                 raise RecgridError(f"two adapters have the label {row.label}; give them different names or parameters")
     adapters = (kind.name for kind in catalogue.origins)
-    taken = {*adapters, *(row.label for row in rows.values()), ListBlend.name, RatingBlend.name}
+    taken = {*adapters, *(row.label for row in rows.values()), *BLENDS}
     for name in taken.intersection(source.name for source in options.predictions):
         raise RecgridError(f"recgrid has a model named {name}; give --predictions another name, such as their-{name}")
     if len(rows) > grammar.MAX_ROWS:

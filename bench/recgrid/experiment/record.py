@@ -19,10 +19,9 @@ from recgrid.data.ordered_splits import date
 from recgrid.experiment.plan import Plan
 from recgrid.experiment.row import Row
 from recgrid.options import DataOptions, arguments
-from recgrid.read.feeds import generic_name
 from recgrid.store import migration
-from recgrid.store.examples import choose_examples
-from recgrid.store.folder import EXAMPLES, IDS
+from recgrid.store.folder import IDS, SHOWCASE
+from recgrid.store.showcase import choose_showcase
 from recgrid.terminal import command_line
 from recgrid.version import VERSION
 
@@ -40,7 +39,7 @@ class Record:
         plan, data = self.plan, self.plan.data
         return {
             IDS: json.dumps({"users": data.user_ids.tolist(), "items": data.item_ids.tolist()}).encode(),
-            EXAMPLES: choose_examples(data, plan.protocol, plan.folds).encoded(),
+            SHOWCASE: choose_showcase(data, plan.protocol, plan.folds).encoded(),
         }
 
     @cached_property
@@ -51,7 +50,6 @@ class Record:
         return {
             "data": {
                 "name": data.name,
-                "generic_name": generic_name(options.dataset),
                 "fingerprint": self._fingerprint(),
                 "summary": data.summary(),
                 "notes": data.notes,

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from recgrid.catalogue.blend_recipe import BlendRecipe
-from recgrid.catalogue.folder import BUILT_IN, Origin, digest
+from recgrid.catalogue.folder import Origin, digest
 from recgrid.catalogue.recipe import Recipe
 from recgrid.cell import metrics as m
 from recgrid.contract import grammar
@@ -69,8 +69,8 @@ class Row:
         """What is stored with each of its cells."""
         source = None
         if self.origin:
-            path = self.origin.folder.path
-            source = {"folder": None if path == BUILT_IN else str(path), "file": self.origin.file}
+            folder = None if self.origin.is_built_in else str(self.origin.folder.path)
+            source = {"folder": folder, "file": self.origin.file}
         return {
             "label": self.label,
             "name": self.adapter.name,

@@ -11,13 +11,12 @@ from recgrid.catalogue import fingerprint
 from recgrid.cell.result import Result, Tuning
 from recgrid.contract import grammar
 from recgrid.contract.adapter import Adapter
-from recgrid.contract.needs import unmet, uses_torch
+from recgrid.contract.needs import check_declarations, unmet, uses_torch
 from recgrid.errors import describe
 from recgrid.execute.local import Executor
 from recgrid.execute.schedule import Task
 from recgrid.execute.workload import Job
 from recgrid.experiment.cache import RowCache
-from recgrid.experiment.memory import cell_memory
 from recgrid.experiment.plan import Plan
 from recgrid.store.shelf import Slot
 
@@ -54,11 +53,11 @@ class RowRunner:
             yield Task(self.row.folder, memory, partial(self._complete, batch, advance))
 
     def _obstacle(self, slot: Slot) -> Result | None:
+        adapter, profile = self.row.adapter, self.plan.profiles[slot.fold]
         try:
-            if reason := unmet(self.row.adapter, self.plan.profiles[slot.fold]):
+            if reason := unmet(adapter, profile):
                 return Result("skipped", reason)
-            self._job(slot, {})
-            self.row.adapter.advice(self.plan.profiles[slot.fold])
+            check_declarations(adapter, profile)
         except Exception as error:  # from the adapter's own declarations
             return Result("failed", describe(error))
         return None
@@ -120,7 +119,6 @@ class RowRunner:
 
     def _job(self, slot: Slot, values: dict[str, Any]) -> Job:
         plan, adapter, metrics = self.plan, self._adapter(values), self.cache.metrics
-        profile, fold = plan.profiles[slot.fold], plan.folds[slot.fold]
         return Job(
             recipe=self.place,
             fold=slot.fold,
@@ -128,7 +126,7 @@ class RowRunner:
             metrics=metrics,
             aim=self.row.aim,
             parameters=values,
-            memory=cell_memory(adapter, profile, fold, plan.protocol.split.stepwise, metrics),
+            memory=plan.memory(adapter, slot.fold, metrics),
             lighter=adapter.lighter,
             needs_gpu=plan.options.device != "cpu" and uses_torch(adapter),
         )

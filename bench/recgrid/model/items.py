@@ -13,6 +13,7 @@ import numpy as np
 from recgrid.contract.arrays import Array
 from recgrid.contract.features import words
 from recgrid.data.dataset import Dataset
+from recgrid.data.spelling import place_of
 from recgrid.errors import RecgridError
 from recgrid.terminal import say
 
@@ -32,7 +33,7 @@ class Stock:
     def known(self, ids: Iterable[object], source: str) -> Array:
         """Each id's position, or -1. A catalogue moves on, so unknown ids are a note, and no error."""
         texts = [as_id(each) for each in ids]
-        found = [self.places[text] if text in self.places else self._respelt(text) for text in texts]
+        found = [place_of(text, self.places) for text in texts]
         if -1 in found:
             self._note_unknown([text for text, place in zip(texts, found, strict=True) if place < 0], texts, source)
         return np.array(found, np.int32)
@@ -68,14 +69,8 @@ class Stock:
 
     def _matches(self, text: str) -> list[int]:
         """The item with this id, or all those with this title."""
-        place = self.places[text] if text in self.places else self._respelt(text)
+        place = place_of(text, self.places)
         return [place] if place >= 0 else self._by_title.get(text.strip().casefold(), [])
-
-    def _respelt(self, text: str) -> int:
-        """As a data frame writes a whole number, or as an exported list guards a spreadsheet."""
-        text = text.strip()
-        spellings = (text, text.removesuffix(".0"), text.removeprefix("'"))
-        return next((self.places[each] for each in spellings if each in self.places), -1)
 
     def _note_unknown(self, unknown: list[str], texts: list[str], source: str) -> None:
         if lost := next((text for text in unknown if text in self._without_zeros), None):

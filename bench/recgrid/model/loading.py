@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from recgrid.blend import trees
 from recgrid.blend.base import Blend
-from recgrid.blend.lists import ListBlend
-from recgrid.blend.ratings import RatingBlend
+from recgrid.blend.kinds import BLENDS
 from recgrid.catalogue import fingerprint
 from recgrid.catalogue.discovery import Catalogue, discover
 from recgrid.catalogue.recipe import Recipe
@@ -33,8 +33,6 @@ from recgrid.model.saving import code_mark, probe
 from recgrid.model.state import Reader
 from recgrid.model.stored_data import restored_data
 from recgrid.terminal import say
-
-BLENDS: dict[str, type[Blend]] = {kind.name: kind for kind in (ListBlend, RatingBlend)}
 
 
 @dataclass
@@ -58,7 +56,7 @@ def load_model(path: Path, folders: Iterable[Path], classes: Iterable[Any], thre
         parts = {str(each["label"]): _part(each, archive, catalogue, classes, path) for each in about["parts"]}
         fitted = _unfitted(archive, parts, threads, device)
         check_device(device, fitted.parts.values())
-        is_foreign = any(part.has_other_code for part in parts.values()) or _blend_differs(about["blend"], fitted)
+        is_foreign = any(part.has_other_code for part in parts.values()) or _blend_differs(about["blend"])
         if not is_foreign:
             _restore(fitted, parts, archive)
     if is_foreign:
@@ -113,11 +111,10 @@ def _unfitted(archive: Archive, parts: dict[str, Part], threads: int, device: st
     return Fitted(data, protocol, adapter, recipes, threads, device)
 
 
-def _blend_differs(stored: dict[str, Any] | None, fitted: Fitted) -> bool:
+def _blend_differs(stored: dict[str, Any] | None) -> bool:
     if stored is None:
         return False
-    lacks_library = "trees" in stored["about"]["method"] and "lightgbm" not in fitted.adapter.libraries
-    return lacks_library or bool(stored["code"] != fingerprint.harness("blend"))
+    return bool(stored["code"] != fingerprint.harness("blend") or (stored["has_trees"] and not trees.available()))
 
 
 def _restore(fitted: Fitted, parts: dict[str, Part], archive: Archive) -> None:

@@ -14,11 +14,11 @@ from recgrid.errors import RecgridError, unknown
 from recgrid.model.export import Batch, frame
 from recgrid.model.fitted import Fitted
 from recgrid.model.lists import Lister, Wish
-from recgrid.model.options import READING
+from recgrid.model.options import READING, RecommendOptions
 from recgrid.model.people import People
 from recgrid.model.saving import save
 from recgrid.model.similar import similar_batches
-from recgrid.options import DataOptions, check_range, several
+from recgrid.options import DataOptions, several
 from recgrid.terminal import say
 
 if TYPE_CHECKING:
@@ -102,10 +102,8 @@ class Model:
         return Lister(self._fitted)
 
     def _wish(self, top: int, exclude: Any, only: Any, seen: str | None = None, explore: float = 0.0) -> Wish:
-        check_range("top", top)
-        check_range("explore", explore)
-        if seen not in (None, "hide", "allow"):
-            raise unknown("value of --seen", str(seen), ("hide", "allow"))
+        for name, value in {"top": top, "seen": seen, "explore": explore}.items():
+            RecommendOptions.check(name, value)
         allowed = self._lister.stock.allowed(self._lister.offered, exclude, only)
         return Wish(top, allowed, (seen or self._fitted.protocol.seen) == "hide", explore)
 

@@ -6,8 +6,20 @@ from typing import Annotated
 
 from cyclopts import Parameter as Flag
 
+from recgrid.bounds import between
 from recgrid.errors import RecgridError
-from recgrid.options import DATA, FILE, LISTS, MODELS, OUTPUT, PROTOCOL, DataOptions, TextOrObject, arguments
+from recgrid.options import (
+    DATA,
+    FILE,
+    LIST_LENGTH,
+    LISTS,
+    MODELS,
+    OUTPUT,
+    PROTOCOL,
+    DataOptions,
+    TextOrObject,
+    arguments,
+)
 
 READING = ["columns", "where", "layout", "header", "literal_quotes", "encoding"]
 """The data options that say how to read `--histories`."""
@@ -35,7 +47,7 @@ class ServeOptions(DataOptions):
     """The model to fit, as name:key=value."""
     model: Annotated[Path | None, FILE, Flag(group=MODELS)] = None
     """A file that `recgrid fit` wrote."""
-    top: Annotated[int, Flag(group=LISTS)] = 10
+    top: Annotated[int, LIST_LENGTH, Flag(group=LISTS)] = 10
     """List length."""
     exclude: Annotated[TextOrObject | None, FILE, Flag(group=LISTS)] = None
     """Leave out the items that this file names, by id or title."""
@@ -63,7 +75,7 @@ class RecommendOptions(ServeOptions):
     """A list for each user or basket in this file of events, from those events alone."""
     all_users: Annotated[bool, Flag(group=LISTS, show_default=False)] = False
     """Lists for every user."""
-    explore: Annotated[float, Flag(group=LISTS)] = 0.0
+    explore: Annotated[float, between(0, 1), Flag(group=LISTS)] = 0.0
     """Weight of a seeded random factor, from 0 (the plain list) to 1."""
 
     def __post_init__(self) -> None:

@@ -65,8 +65,7 @@ class Audience:
         events = events.take(np.lexsort((events.items, events.users)))
         if len(events) and events.items.min() < 0:
             events = events.take(events.items >= 0)
-        shape, protocol = (len(names), len(self.data.item_ids)), self.protocol
-        timeline = Timeline(events, np.zeros(len(events), np.int8), shape, protocol.relevant, protocol.seed)
+        timeline = Timeline.plain(events, (len(names), len(self.data.item_ids)), self.protocol)
         histories = timeline.histories(np.arange(len(names))).as_strangers()
         return People(names, histories.users, histories)
 

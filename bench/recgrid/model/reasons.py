@@ -34,7 +34,7 @@ class Reasons:
             is_repeat = among(pair_keys(self.owners, self.items), self._like_keys)
             self._most_similar(np.flatnonzero(~is_repeat))
             names = titles[self.found[self.weights > 0]].tolist()
-            return self._joined(names), np.array([SIMILAR, REPEAT], object)[is_repeat.view(np.int8)]
+            return self._joined(names), np.where(is_repeat, REPEAT, SIMILAR).astype(object)
         shown = self.weights > 0
         terms = zip(titles[self.found[shown]].tolist(), self.weights[shown].tolist(), strict=True)
         return self._joined([f"{name} ({weight:+.3g})" for name, weight in terms]), EXACT

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from recgrid.blend.base import Blend
 from recgrid.catalogue import fingerprint
-from recgrid.catalogue.folder import BUILT_IN, digest
+from recgrid.catalogue.folder import digest
 from recgrid.catalogue.recipe import Recipe
-from recgrid.cell.ensemble import Ensemble
 from recgrid.cell.score import score_users
 from recgrid.contract import grammar
 from recgrid.contract.adapter import Adapter
@@ -59,7 +59,7 @@ def probe(adapter: Adapter, fitted: Fitted) -> Array:
 
 def _part(label: str, fitted: Fitted, arrays: Arrays) -> dict[str, Any]:
     recipe, adapter = fitted.recipes[label], fitted.parts[label]
-    is_built_in = recipe.origin is not None and recipe.origin.folder.path == BUILT_IN
+    is_built_in = recipe.origin is not None and recipe.origin.is_built_in
     defaults = {name: each.default for name, each in grammar.parameters(type(adapter)).items()}
     part = {
         "label": label,
@@ -86,7 +86,12 @@ def _part(label: str, fitted: Fitted, arrays: Arrays) -> dict[str, Any]:
 
 def _blend(fitted: Fitted, arrays: Arrays) -> dict[str, Any] | None:
     blend = fitted.adapter
-    if not isinstance(blend, Ensemble):
+    if not isinstance(blend, Blend):
         return None
-    state = Writer(blend, fitted.train, arrays).state()
-    return {"name": blend.name, "code": fingerprint.harness("blend"), "about": asdict(blend.blending), "state": state}
+    return {
+        "name": blend.name,
+        "code": fingerprint.harness("blend"),
+        "about": asdict(blend.blending),
+        "has_trees": blend.has_trees,
+        "state": Writer(blend, fitted.train, arrays).state(),
+    }

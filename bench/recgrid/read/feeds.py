@@ -112,9 +112,10 @@ def locate(given: Any, options: DataOptions) -> Feed:
     if not path.exists() and path.name == given and not path.suffix and not files.is_pattern(path):
         raise unknown("data set or file", path.name, [*named.SETS, Demo.name])
     bundle = find_bundle(path)
-    file_name = generic_name(path)
-    name = _telling_folder(path) if file_name else None
-    return Feed(name or name_of(path), bundle.events, *how, bundle.items, bundle.users, file_name=file_name)
+    feed = Feed(name_of(path), bundle.events, *how, bundle.items, bundle.users)
+    if path.is_file() and GENERIC.fullmatch(feed.name):
+        return replace(feed, name=_telling_folder(path) or feed.name, file_name=feed.name)
+    return feed
 
 
 def in_memory(frame: Any, layout: str | None = None) -> Table:
@@ -132,14 +133,6 @@ def name_of(path: Path) -> str:
     while files.is_pattern(path):
         path = path.parent
     return path.name if path.is_dir() else Path(path.name.removesuffix(".gz")).stem
-
-
-def generic_name(given: Any) -> str:
-    """The name of a file that is only called `ratings` or the like; empty for any other data."""
-    if not isinstance(given, str | os.PathLike):
-        return ""
-    path = Path(given).expanduser()
-    return name_of(path) if GENERIC.fullmatch(name_of(path)) and path.is_file() else ""
 
 
 def _telling_folder(file: Path) -> str | None:

@@ -40,22 +40,21 @@ def read_events(name: str, table: Table, roles: Roles, is_test: bool) -> Reading
     """It empties the table, to make room for sorting."""
     table, users, items = _with_ids(table, roles.columns)
     numbers = (partial(_numbers, table, roles, role) for role in ("rating", "count"))
-    (times, no_times), ratings, counts = together(partial(_times, table, roles), *numbers)
+    (times, time_fault), ratings, counts = together(partial(_times, table, roles), *numbers)
     events = Events(users.codes, items.codes, ratings, counts, times, table.order)
     features = Features(len(users.texts)), Features(len(items.texts), _titles(table, roles, items))
-    data = Dataset(name, events, users.texts, items.texts, *features, no_times=no_times)
+    data = Dataset(name, events, users.texts, items.texts, *features, time_fault=time_fault)
 
     data = data.noting(_understood(table, roles.columns), _first_event(data), *table.notes)
-    has_unread_times = "time" in roles.columns and times is None
-    if has_unread_times:
-        data = data.noting(f"times are not used, as {no_times}")
+    if time_fault:
+        data = data.noting(f"times are not used, as {data.no_times}")
     data = data.noting(*_count_notes(table, roles, events), *weigh_doubts(table, roles, data, is_test))
 
     table.columns.clear()
     pa.default_memory_pool().release_unused()
     events = events.sorted()
-    if has_unread_times and events.order is None and _rated_twice(events):
-        raise RecgridError(f"times must say which of two ratings of one pair is the latest, but {no_times}")
+    if time_fault and events.order is None and _rated_twice(events):
+        raise RecgridError(f"times must say which of two ratings of one pair is the latest, but {data.no_times}")
     return Reading(replace(data, events=events), table.source, table.names, roles.columns)
 
 
@@ -83,13 +82,13 @@ def _with_ids(table: Table, roles: Mapping[str, int]) -> tuple[Table, Ids, Ids]:
 
 
 def _times(table: Table, roles: Roles) -> tuple[Array | None, str]:
-    """The times, or why there are none. Unreadable times are an error only for work that needs them."""
+    """The times, and any fault in them. Unreadable times are an error only for work that needs them."""
     if "time" not in roles.columns:
-        return None, Dataset.no_times
+        return None, ""
     try:
-        return dates.read_times(table.columns[roles.columns["time"]]), Dataset.no_times
+        return dates.read_times(table.columns[roles.columns["time"]]), ""
     except BadValue as bad:
-        return None, f"they cannot be read: {bad.located(table, roles.columns['time'])}"
+        return None, str(bad.located(table, roles.columns["time"]))
 
 
 def _numbers(table: Table, roles: Roles, role: str) -> Array | None:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from recgrid.cell.metrics import length
 from recgrid.report.summary import Summary
-from recgrid.store.examples import MOST_ITEMS, Example, Examples, read_examples
-from recgrid.store.folder import EXAMPLES, Store
+from recgrid.store.folder import SHOWCASE, Store
 from recgrid.store.shelf import Slot
+from recgrid.store.showcase import MOST_ITEMS, Showcase, ShownQuery, read_showcase
 from recgrid.terminal import printable
 
 LEADERS = 2
@@ -19,7 +19,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Column:
+class Panel:
     heading: str
     entries: list[Entry]
     is_ranked: bool = False
@@ -28,30 +28,30 @@ class Column:
 @dataclass(frozen=True)
 class Person:
     id: str
-    columns: list[Column]
+    panels: list[Panel]
 
 
 def people(summary: Summary, store: Store) -> list[Person]:
-    """Nobody if the folder holds no examples, or no lists."""
-    examples = read_examples(store.path / EXAMPLES)
-    if not examples or "ranking" not in summary.headlines:
+    """Nobody if the folder holds no showcase, or no lists."""
+    showcase = read_showcase(store.path / SHOWCASE)
+    if not showcase or "ranking" not in summary.headlines:
         return []
     metric = summary.headlines["ranking"]
-    top, file = min(length(metric), MOST_ITEMS), Slot(examples.fold).file
+    top, file = min(length(metric), MOST_ITEMS), Slot(showcase.fold).file
     lists = {
         line.marked_label: own
         for line in summary.leaders("ranking", LEADERS)
-        if (own := examples.lists(store.path / "cells" / line.folder / file))
+        if (own := showcase.lists(store.path / "cells" / line.folder / file))
     }
     return [
-        _person(examples, person, {label: own[place][:top] for label, own in lists.items()})
-        for place, person in enumerate(examples.people)
+        _person(showcase, person, {label: own[place][:top] for label, own in lists.items()})
+        for place, person in enumerate(showcase.people)
     ]
 
 
-def _person(examples: Examples, person: Example, lists: dict[str, list[int]]) -> Person:
+def _person(showcase: Showcase, person: ShownQuery, lists: dict[str, list[int]]) -> Person:
     def title(item: int) -> str:
-        return printable(examples.titles[item])
+        return printable(showcase.titles[item])
 
     def part(shown: int, whole: int, which: str = "") -> str:
         return f"{whole:,}" if shown == whole else f"{which}{shown} of {whole:,}"
@@ -60,10 +60,10 @@ def _person(examples: Examples, person: Example, lists: dict[str, list[int]]) ->
     history = [Entry(title(item) + remark) for item, remark in zip(person.history, remarks, strict=True)]
     listed = {item for own in lists.values() for item in own}
     targets = sorted(person.targets, key=lambda item: item not in listed)[:MOST_ITEMS]
-    columns = [
-        Column(f"History ({part(len(history), person.events, 'latest ' if examples.in_order else '')})", history),
-        Column(f"Held out ({part(len(targets), len(person.targets))})", [Entry(title(item)) for item in targets]),
+    panels = [
+        Panel(f"History ({part(len(history), person.events, 'latest ' if showcase.in_order else '')})", history),
+        Panel(f"Held out ({part(len(targets), len(person.targets))})", [Entry(title(item)) for item in targets]),
     ]
     for label, items in lists.items():
-        columns.append(Column(label, [Entry(title(item), item in person.targets) for item in items], is_ranked=True))
-    return Person(printable(person.id), columns)
+        panels.append(Panel(label, [Entry(title(item), item in person.targets) for item in items], is_ranked=True))
+    return Person(printable(person.id), panels)

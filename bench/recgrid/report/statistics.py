@@ -41,7 +41,7 @@ class Design:
 
 
 @dataclass(frozen=True)
-class Share:
+class Variation:
     """What one source of chance adds to the variance of a figure, or of each gap between figures."""
 
     variance: Array | float
@@ -60,8 +60,8 @@ class Estimate:
     @property
     def margin(self) -> float:
         """Half the width of the 95% interval."""
-        shares = [Share(own @ own, len(own) - 1) for own in (self.by_user, self.by_fold, self.by_run)]
-        error, freedom = _combined(shares, self.least_variance)
+        variations = [Variation(own @ own, len(own) - 1) for own in (self.by_user, self.by_fold, self.by_run)]
+        error, freedom = _combined(variations, self.least_variance)
         return float(_critical(freedom) * error)
 
 
@@ -134,11 +134,11 @@ def compare(metric: str, rows: dict[str, Estimate]) -> Comparison:
     estimates = list(rows.values())
     merits = m.sign(metric) * np.array([each.value for each in estimates])
     # Users and folds are the same for both rows of a pair, but each has runs of its own.
-    shares = [_paired([each.by_user for each in estimates]), _paired([each.by_fold for each in estimates])]
+    variations = [_paired([each.by_user for each in estimates]), _paired([each.by_fold for each in estimates])]
     of_runs = np.array([each.by_run @ each.by_run for each in estimates])
     freedom_of_runs = np.array([len(each.by_run) - 1 for each in estimates])
-    shares += [Share(of_runs, freedom_of_runs), Share(of_runs[:, None], freedom_of_runs[:, None])]
-    errors, freedom = _combined(shares, estimates[0].least_variance)
+    variations += [Variation(of_runs, freedom_of_runs), Variation(of_runs[:, None], freedom_of_runs[:, None])]
+    errors, freedom = _combined(variations, estimates[0].least_variance)
 
     gaps, users = abs(merits[:, None] - merits), len(estimates[0].by_user)
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -172,18 +172,18 @@ def _scaled(parts: Array) -> Array:
     return scaled
 
 
-def _paired(rows: list[Array]) -> Share:
+def _paired(rows: list[Array]) -> Variation:
     stacked = np.array(rows)
     products = stacked @ stacked.T
-    return Share(np.maximum(products.diagonal()[:, None] + products.diagonal() - 2 * products, 0), len(rows[0]) - 1)
+    return Variation(np.maximum(products.diagonal()[:, None] + products.diagonal() - 2 * products, 0), len(rows[0]) - 1)
 
 
-def _combined(shares: list[Share], least_variance: float) -> tuple[Array, Array]:
-    """The standard error, and its degrees of freedom by Welch and Satterthwaite. The users' share is the first."""
-    variance = np.asarray(sum(share.variance for share in shares))
-    doubt = np.asarray(sum(share.variance**2 / np.maximum(share.freedom, 1) for share in shares))
-    freedom = np.where(doubt > 0, variance**2 / np.where(doubt > 0, doubt, 1), shares[0].freedom)
-    return np.sqrt(variance + least_variance), freedom if shares[0].freedom else np.zeros_like(freedom)
+def _combined(variations: list[Variation], least_variance: float) -> tuple[Array, Array]:
+    """The standard error, and its degrees of freedom by Welch and Satterthwaite. That of the users comes first."""
+    variance = np.asarray(sum(variation.variance for variation in variations))
+    doubt = np.asarray(sum(variation.variance**2 / np.maximum(variation.freedom, 1) for variation in variations))
+    freedom = np.where(doubt > 0, variance**2 / np.where(doubt > 0, doubt, 1), variations[0].freedom)
+    return np.sqrt(variance + least_variance), freedom if variations[0].freedom else np.zeros_like(freedom)
 
 
 def _critical(freedom: Array) -> Array:

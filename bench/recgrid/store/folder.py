@@ -19,7 +19,7 @@ from recgrid.terminal import say
 
 OUTPUTS = ("summary.md", "summary.csv", "folds.csv", "segments.csv", "trials.csv", "report.html", "charts", "cells")
 RUN, RUN_COPY, IDS = "run.json", "cells/run.json", "cells/ids.json"
-EXAMPLES = "cells/examples.json"
+SHOWCASE = "cells/examples.json"
 _REQUIRED = {"data", "protocol", "folds", "files", "command"}
 
 
@@ -139,9 +139,6 @@ def file_name(name: str) -> str:
 
 def _default_paths(run: dict[str, Any]) -> Iterator[Path]:
     name, split = file_name(run["data"]["name"]), run["protocol"]["split"].partition(":")[0]
-    if generic := run["data"]["generic_name"]:  # release 0.1.0 named folders so, and their runs go on in them
-        earlier = Path("results", file_name(generic)).glob(f"{split}*")
-        yield from sorted(path for path in earlier if (path / RUN).exists() or (path / RUN_COPY).exists())
     yield Path("results", name, split)
     yield from (Path("results", name, f"{split}-{number}") for number in itertools.count(2))
 

@@ -11,7 +11,7 @@ import pytest
 
 import recgrid
 from recgrid.report.people import people
-from recgrid.store import examples
+from recgrid.store import showcase
 from recgrid.store.folder import open_existing
 
 TITLES = {f"i{number}": f"<b>Title & {number}</b>" for number in range(25)}
@@ -29,17 +29,17 @@ def run(**options):
 
 @pytest.mark.parametrize("split", ["last:n=2", "last:context=1", "time:folds=2", "next:test=0.3"])
 def test_histories_and_hits_are_the_users_own(split, monkeypatch):
-    monkeypatch.setattr(examples, "CANDIDATES", 12)
+    monkeypatch.setattr(showcase, "CANDIDATES", 12)
     results = run(split=split, charts=False)
     with open_existing(results.path) as store:
         shown = people(results.report.summary, store)
     assert len({person.id for person in shown}) == 3
     for person in shown:
         own = EVENTS[EVENTS["user"] == person.id].sort_values("time")["item"].map(TITLES).tolist()
-        history, held, *lists = ([entry.title for entry in column.entries] for column in person.columns)
+        history, held, *lists = ([entry.title for entry in column.entries] for column in person.panels)
         assert history[::-1] == own[: len(history)] and set(held) == set(own[len(history) :][: len(held)])
         assert held and len(lists) == 2 and all(titles and not set(titles) & set(history) for titles in lists)
-        assert all(entry.is_hit == (entry.title in held) for column in person.columns[2:] for entry in column.entries)
+        assert all(entry.is_hit == (entry.title in held) for column in person.panels[2:] for entry in column.entries)
 
 
 def test_only_the_page_shows_them_as_text_and_it_opens_without_them(cli):

@@ -26,7 +26,7 @@ TOP = 10
 """It aims at NDCG at this length, whatever is measured, so that asking for another metric changes no figure."""
 
 
-class ListStudy:
+class ListLearner:
     def __init__(self, train: Train, queries: Queries) -> None:
         self.train, self.signals = train, Signals(train, queries.protocol)
         self.asked = np.flatnonzero(sampled(queries.counted, MOST_QUERIES, train.seed))
@@ -115,7 +115,7 @@ class ListStudy:
         return among(pair_keys(self.asked[people], items), self.targets)
 
 
-def study_memory(data: Profile, members: int) -> float:
+def learner_memory(data: Profile, members: int) -> float:
     queries = min(data.events if data.new_histories else data.users, MOST_QUERIES)
     opinions = (8 * members + 24) * queries * min(HEARD, data.items)
     candidates = min(queries, MOST_EXAMPLES) * min(PROPOSED * min(members, MOST_MEMBERS), data.items)

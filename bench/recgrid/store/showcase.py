@@ -21,7 +21,7 @@ MOST_ITEMS = 10
 
 
 @dataclass(frozen=True)
-class Example:
+class ShownQuery:
     """One query. Items are positions in ids.json."""
 
     id: str
@@ -39,11 +39,11 @@ class Example:
 
 
 @dataclass(frozen=True)
-class Examples:
+class Showcase:
     fold: int
     in_order: bool
     """Whether the data says which events are the latest."""
-    people: list[Example]
+    people: list[ShownQuery]
     titles: list[str]
     """Of every item, since any may reach a list; its id where it has none."""
 
@@ -61,24 +61,24 @@ class Examples:
             return []
 
 
-def read_examples(file: Path) -> Examples | None:
+def read_showcase(file: Path) -> Showcase | None:
     """None if the file is missing, as it is in older folders, or damaged."""
     try:
         plain = json.loads(file.read_bytes())
-        return Examples(**plain | {"people": [Example(**person) for person in plain["people"]]})
+        return Showcase(**plain | {"people": [ShownQuery(**person) for person in plain["people"]]})
     except (OSError, ValueError, KeyError, TypeError):
         return None
 
 
-def choose_examples(data: Dataset, protocol: Protocol, folds: list[Fold]) -> Examples:
+def choose_showcase(data: Dataset, protocol: Protocol, folds: list[Fold]) -> Showcase:
     """From the last fold, users with a short, a middling and a long history. No model's result has a say."""
     queries = Queries(protocol, _of_some_users(folds[-1], protocol.seed), (len(data.user_ids), len(data.item_ids)))
     counted = np.flatnonzero(queries.counted)
     one_each = counted[np.unique(queries.users[counted], return_index=True)[1]]
     by_length = one_each[np.argsort(queries.history[one_each], kind="stable")].tolist()
     chosen = dict.fromkeys(by_length[int(share * len(by_length))] for share in QUARTILES if by_length)
-    people = [_example(queries, query, data) for query in chosen]
-    return Examples(len(folds) - 1, bool(data.events.chronology), people, data.item_names.tolist())
+    people = [_shown(queries, query, data) for query in chosen]
+    return Showcase(len(folds) - 1, bool(data.events.chronology), people, data.item_names.tolist())
 
 
 def _of_some_users(fold: Fold, seed: int) -> Fold:
@@ -91,10 +91,10 @@ def _of_some_users(fold: Fold, seed: int) -> Fold:
     return Fold(fold.events.take(places), fold.roles[places])
 
 
-def _example(queries: Queries, query: int, data: Dataset) -> Example:
+def _shown(queries: Queries, query: int, data: Dataset) -> ShownQuery:
     user, history = int(queries.users[query]), _histories(queries).take(np.array([query]))
     latest = history.items[::-1][:MOST_ITEMS]
-    return Example(
+    return ShownQuery(
         id=str(data.user_ids[user]),
         user=user,
         earlier_queries=int((queries.users[:query] == user).sum()),
@@ -108,6 +108,4 @@ def _example(queries: Queries, query: int, data: Dataset) -> Example:
 def _histories(queries: Queries) -> Prefixes:
     if queries.histories is not None:
         return queries.histories
-    training, rules = queries.fold.side(TRAINING), queries.protocol
-    stages = np.zeros(len(training), np.int8)
-    return Timeline(training, stages, queries.shape, rules.relevant, rules.seed).histories(queries.users)
+    return Timeline.plain(queries.fold.side(TRAINING), queries.shape, queries.protocol).histories(queries.users)
