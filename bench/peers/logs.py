@@ -46,7 +46,7 @@ RUNS: dict[str, dict[str, Any]] = {
     "--blend": {"adapters": ["itemcf", "rules", "trending"], "split": "time", "blend": True},
 }
 MINUTES_LONG = ("--runs 3", "--tune 10", "--blend")
-"""On the largest log, where they are left out."""
+"""On the largest log, where they are timed as commands only."""
 
 
 def features(_: Bench) -> None:
@@ -56,18 +56,19 @@ def features(_: Bench) -> None:
             folder = Path(name)
             file = log.write(folder)
             for title, options in RUNS.items():
-                if log != HUGE or title not in MINUTES_LONG:
-                    _time_run(title, options | {"dataset": file, "charts": False}, folder / title)
+                in_python = log != HUGE or title not in MINUTES_LONG
+                _time_run(title, options | {"dataset": file, "charts": False}, folder / title, in_python)
             print(f"  report: {watch([*RECGRID, 'report', folder / 'rolling folds']).seconds:.2f} s", flush=True)
             _time_model(file, folder)
 
 
-def _time_run(title: str, options: dict[str, Any], out: Path) -> None:
+def _time_run(title: str, options: dict[str, Any], out: Path, in_python: bool) -> None:
     command = watch([*RECGRID, *arguments(build(Options, options), list(options)), "--out", out])
     cells = pd.read_csv(out / "folds.csv").filter(["fit_s", "score_s", "tune_s"])
-    python = _seconds(partial(recgrid.run, **options, out=out, force=True))
-    in_models = cells.sum(axis=None)
-    print(f"  {title}: command {command.seconds:.2f} s; Python {python:.2f} s; the models' own {in_models:.2f} s")
+    times = {"the models' own": cells.sum(axis=None), "command": command.seconds}
+    if in_python:
+        times["Python"] = _seconds(partial(recgrid.run, **options, out=out, force=True))
+    print(f"  {title}:", "; ".join(f"{name} {seconds:.2f} s" for name, seconds in times.items()), flush=True)
 
 
 def _time_model(file: Path, folder: Path) -> None:
