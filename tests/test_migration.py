@@ -1,4 +1,4 @@
-"""A folder that release 0.1.0 wrote: `demo`, with a tuned model and a skipped one."""
+"""Folders that releases wrote from `demo`. Both have a tuned model and a skipped one; format 2 has a blend and runs."""
 
 import json
 import shutil
@@ -49,3 +49,17 @@ def test_it_takes_no_models_of_another_experiment(cli, change):
     outcome = cli(*words, *change, "--out", "out", "--adapter", "random")
     assert outcome.code == 2 and "holds another experiment" in outcome.err
     assert Path("out/run.json").read_bytes() == (OLD / "run.json").read_bytes()
+
+
+def test_format_2_opens_whole_and_takes_new_models(cli):
+    old = shutil.copytree(OLD.with_name("format-2"), "old")
+    shutil.copytree(old, "new")
+    assert cli("report", "new", "--no-charts").code == 0
+    for name in ("summary.csv", "folds.csv", "segments.csv", "trials.csv"):
+        pd.testing.assert_frame_equal(figures_of("new", name), figures_of(old, name))
+    assert "Members of blend" in Path("new/summary.md").read_text("utf-8")
+    assert (
+        cli(*SAME, "--out", "new", "--adapter", "itemcf", "--adapter", "popularity", "--tune", 3, "--blend").code == 0
+    )
+    assert summary("new")["ndcg@10"].dropna().to_dict() == pytest.approx(summary(old)["ndcg@10"].dropna().to_dict())
+    assert summary("new").loc["blend", "status"] == "ok" and summary("new").loc["implicit-bpr:factors=4", "runs"] == 2
