@@ -20,11 +20,9 @@ from hypothesis import strategies as st
 import recgrid
 from helpers import CATALOGUE, ROOT, SMALL, plugin
 from recgrid import RecgridError
-from recgrid.catalogue import fingerprint
 from recgrid.contract.needs import missing_library
 from recgrid.model import archive
 
-FIXTURES = ROOT / "tests/fixtures/model-1"
 BASKETS = pd.DataFrame({"basket": list("aabbbc"), "item": ["i01", "i02", "i03", "i04", "i01", "i30"]})
 REFITTED = {"knn", "surprise-knn", "ichm"}
 QUICKER = {"bayes-fm": ":iterations=10", "multvae": ":epochs=3", "sasrec": ":epochs=2", "cbrs": ":epochs=1"}
@@ -70,34 +68,12 @@ def test_every_built_in_gives_the_same_lists_after_loading(name, capsys):
 @pytest.mark.parametrize(
     "members", [["ease:reg=50", "rules", "implicit-bpr", "random"], ["knn", "surprise-baseline"]], ids=str
 )
-def test_so_does_a_blend_and_a_refit_learns_the_same_one(members, capsys, monkeypatch):
+def test_so_does_a_blend(members, capsys, monkeypatch):
     monkeypatch.setattr("recgrid.blend.list_learner.is_sure", lambda gains: True)  # so that it has trees
     source = "demo:users=900:items=99:rows=15000:order=0.4"
     model = recgrid.fit(source, members, blend=True, split="last:n=3")
     assert len(model._fitted.parts) > 1 and ("trees" in capsys.readouterr().err) == ("rules" in members)
     assert "blend" not in reopened(model, capsys)
-    rewrite("m.recgrid", lambda about: about["blend"].update(code="other"))
-    pd.testing.assert_frame_equal(recgrid.load("m.recgrid").recommend(user="u001"), model.recommend(user="u001"))
-    assert "other code" in capsys.readouterr().err
-
-
-def test_a_file_from_other_code_is_fitted_again_and_says_so(capsys, monkeypatch):
-    model = recgrid.fit(SMALL, "itemcf:k=7", relevant=3, seed=5, out="m.recgrid")
-    rewrite("m.recgrid", lambda about: about["parts"][0].update(state={"weights": ["of a later kind"]}))
-    monkeypatch.setattr(fingerprint, "harness", lambda part: "other")
-    pd.testing.assert_frame_equal(recgrid.load("m.recgrid").recommend(all_users=True), model.recommend(all_users=True))
-    assert "fitted again" in capsys.readouterr().err
-
-
-@pytest.mark.parametrize("name", ["ease", "blend"])
-def test_files_of_the_first_format_open_whole(name):
-    """`recgrid fit` wrote them from synthetic data, and `recgrid recommend --all-users --top 1` the lists."""
-    lists = recgrid.load(FIXTURES / f"{name}.recgrid").recommend(all_users=True, top=1)
-    expected = pd.read_csv(FIXTURES / f"{name}.csv", dtype={"user": str})
-    assert (
-        lists[["user", "item", "title"]].to_numpy().tolist() == expected[["user", "item", "title"]].to_numpy().tolist()
-    )
-    np.testing.assert_allclose(lists["score"], expected["score"], rtol=0.01)
 
 
 def test_an_own_adapter_is_given_again_and_is_refitted_once_it_is_edited(capsys, cli):

@@ -15,7 +15,6 @@ import numpy as np
 from recgrid.blend import trees
 from recgrid.blend.base import Blend
 from recgrid.blend.kinds import BLENDS
-from recgrid.catalogue import fingerprint
 from recgrid.catalogue.discovery import Catalogue, discover
 from recgrid.catalogue.recipe import Recipe
 from recgrid.cell.device import check_device
@@ -46,7 +45,7 @@ class Part:
 
     @property
     def has_other_code(self) -> bool:
-        return bool(self.stored["code"] != code_mark(self.recipe))
+        return bool(not self.stored["built_in"] and self.stored["code"] != code_mark(self.recipe))
 
 
 def load_model(path: Path, folders: Iterable[Path], classes: Iterable[Any], threads: int, device: str) -> Fitted:
@@ -56,12 +55,12 @@ def load_model(path: Path, folders: Iterable[Path], classes: Iterable[Any], thre
         parts = {str(each["label"]): _part(each, archive, catalogue, classes, path) for each in about["parts"]}
         fitted = _unfitted(archive, parts, threads, device)
         check_device(device, fitted.parts.values())
-        is_foreign = any(part.has_other_code for part in parts.values()) or _blend_differs(about["blend"])
+        is_foreign = any(part.has_other_code for part in parts.values())
         if not is_foreign:
             _restore(fitted, parts, archive)
     if is_foreign:
         say(
-            f"{path} was saved with other code (recgrid {about.get('recgrid')}) or libraries, so {fitted.adapter} is "
+            f"{path} holds an adapter that has been edited since, so {fitted.adapter} is "
             "fitted again from its recipe. Save it anew to spare that time."
         )
         fitted.fit()
@@ -111,15 +110,11 @@ def _unfitted(archive: Archive, parts: dict[str, Part], threads: int, device: st
     return Fitted(data, protocol, adapter, recipes, threads, device)
 
 
-def _blend_differs(stored: dict[str, Any] | None) -> bool:
-    if stored is None:
-        return False
-    return bool(stored["code"] != fingerprint.harness("blend") or (stored["has_trees"] and not trees.available()))
-
-
 def _restore(fitted: Fitted, parts: dict[str, Part], archive: Archive) -> None:
     if isinstance(blend := fitted.adapter, Blend):
         Reader(blend, fitted.train, archive).restore(archive.about["blend"]["state"])
+        if blend.has_trees and not trees.available():
+            raise RecgridError("this model holds boosted trees, which need LightGBM: pip install lightgbm")
         blend.blending = Blending(**archive.about["blend"]["about"])
         blend.members = {label: blend.members[label] for label in parts}  # in the order that its weights have
     for label, part in parts.items():

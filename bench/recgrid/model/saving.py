@@ -23,6 +23,8 @@ from recgrid.terminal import say
 from recgrid.version import VERSION
 
 PROBED_USERS, PROBED_ITEMS = 3, 1000
+FORMAT_1_HARNESS = "341f38e71ff0142e"
+"""Part of every code mark of format 1."""
 
 
 def save(fitted: Fitted, path: Path) -> None:
@@ -39,15 +41,15 @@ def save(fitted: Fitted, path: Path) -> None:
 
 
 def code_mark(recipe: Recipe) -> str:
-    """Of the code that gives a part's arrays their meaning: its own, what that imports beside it, and the harness."""
+    """Of the code that gives a part's arrays their meaning: its own, and what that imports beside it."""
     if recipe.origin is None:
-        return digest([fingerprint.harness("cell"), *recipe.classes.values()])
+        return digest([FORMAT_1_HARNESS, *recipe.classes.values()])
     sources = recipe.origin.folder.sources
     files = [recipe.origin.file]
     for file in files:  # it grows
         names = fingerprint.imports(sources[file]).relative
         files += [each for each in sources if Path(each).parts[0].removesuffix(".py") in names and each not in files]
-    return digest([fingerprint.harness("cell"), *(sources[file].splitlines() for file in sorted(files))])
+    return digest([FORMAT_1_HARNESS, *(sources[file].splitlines() for file in sorted(files))])
 
 
 def probe(adapter: Adapter, fitted: Fitted) -> Array:
@@ -90,7 +92,6 @@ def _blend(fitted: Fitted, arrays: Arrays) -> dict[str, Any] | None:
         return None
     return {
         "name": blend.name,
-        "code": fingerprint.harness("blend"),
         "about": asdict(blend.blending),
         "has_trees": blend.has_trees,
         "state": Writer(blend, fitted.train, arrays).state(),
