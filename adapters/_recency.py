@@ -47,6 +47,12 @@ def recent(histories: Histories, decay: float) -> csr_array:
 
 
 def trend(train: Train, half_life: float = TREND_HALF_LIFE) -> Array:
-    """Each item's likes, which weigh half as much with each `half_life` of their age."""
+    """Each item's likes, which weigh half as much with each `half_life` of their age.
+
+    A user counts once for an item, by their latest like, so that nobody can make an item trend alone.
+    """
     histories, liked = train.histories, train.histories.liked
-    return np.bincount(histories.items[liked], 0.5 ** (histories.ages[liked] / half_life), len(train.item_ids))
+    pairs = (histories.owners[liked].astype(np.int64) << 32) + histories.items[liked]
+    pairs, latest = np.unique(pairs[::-1], return_index=True)
+    ages = histories.ages[liked][::-1][latest]
+    return np.bincount(pairs.astype(np.int32), 0.5 ** (ages / half_life), len(train.item_ids))

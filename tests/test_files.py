@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from helpers import data_of, frame, listed
 from recgrid import RecgridError
 from recgrid.read import files
-from saved import HEADER, ROWS, read, save, text
+from saved import HEADER, ROWS, advised, read, save, text
 
 
 def dated(form):
@@ -130,7 +130,7 @@ def test_spaces_around_ids_are_slips_unless_the_source_spells_with_them():
         ('user,item,plays\nu,a,"1,234"\nu,b,7\n', "decimal or thousands"),
         ("user,item\n1.23457E+11,a\n", "has rounded this id"),
         ("user,item,rating,rating\nu,a,1,2\n", "two columns named rating"),
-        ("user,item,rating,date\nu,a,1,03/04/2020\nu,a,2,04/03/2020\n", "which of two ratings.*day or the month"),
+        ("user,item,rating,date\nu,a,1,03/04/2020\nu,a,2,04/03/2020\n", "day or the month"),
         ("user,rating\nu,4\n", "no item column.*needs a user and an item"),
         ("", "is empty"),
         ("user,item\n", "no rows"),
@@ -163,11 +163,10 @@ def test_archives_past_the_limit_are_refused(monkeypatch):
             data_of(name)
 
 
-def test_ambiguous_dates_matter_only_when_times_are_needed(cli):
-    data = read("user,item,date\nu,a,03/04/2020\nu,b,05/06/2020\n")
+def test_ambiguous_dates_stop_the_run_unless_they_are_left_out():
+    name = save("user,item,date\nu,a,03/04/2020\nu,b,05/06/2020\n")
+    (data,) = advised(name, r"line 2, column 3 \(date\): in '03/04/2020' the day or the month")
     assert listed(data) == [("u", "a"), ("u", "b")]
-    outcome = cli("--dataset", "data.csv", "--split", "last")
-    assert outcome.code == 2 and "line 2, column 3 (date): in '03/04/2020' the day or the month" in outcome.err
 
 
 def test_columns_by_name_or_position_read_only_those_roles():
@@ -201,7 +200,6 @@ def test_what_was_understood_is_said_and_reported(cli):
     for fact in (
         "semicolon-separated, cp1252",
         "user=Customer ID, item=SKU, count=Quantity",
-        "first row: user 'u0', item 'é0', count 1",
         "dropped 1 rows with no user",
         "1 rows with a negative count",
         "9 users, 8 items, 40 interactions",

@@ -61,7 +61,7 @@ def test_partition_folders_give_their_column_back():
 @pytest.mark.parametrize("separator", [",", ";"])
 def test_an_error_names_the_file_and_its_line(separator):
     save("Monday\n" + text(), "days/a.csv")
-    save("Tuesday\n" + text(), "days/b.csv")
+    save("Tuesday\n" + text(ROWS[::-1]), "days/b.csv")
     save("Wednesday\n" + text([*FIRST, ("u", "a", "?", 1)], separator=separator), "days/c.csv")
     with pytest.raises(RecgridError, match=r"days, line 4 of c.csv, column 3"):
         data_of("days")

@@ -70,9 +70,9 @@ def recent(user, decay):
 
 def test_trending():
     times, expected = [time for *_, time in LOG], np.zeros(ITEMS)
-    for _, item, rating, time in LOG:
-        if rating >= 3:
-            expected[item] += 0.5 ** ((max(times) - time) / (0.2 * (max(times) - min(times))))
+    latest = {(user, item): time for user, item, rating, time in sorted(LOG, key=lambda row: row[3]) if rating >= 3}
+    for (_, item), time in latest.items():
+        expected[item] += 0.5 ** ((max(times) - time) / (0.2 * (max(times) - min(times))))
     assert np.allclose(scores("trending:half_life=0.2"), expected)
 
 

@@ -37,7 +37,7 @@ def test_an_export_gives_only_the_columns_that_describe_the_item_or_the_user(exp
     assert (data.item_features.attributes, data.user_features.attributes) == (("aisle",), ("town",))
     assert (
         data.item_features.titles is None
-        and "describe events: user, rating, title, tags, remark, town" in data.notes[-1]
+        and "describe events: user, rating, title, tags, remark, town" in data.notes[-2]
     )
 
 
@@ -159,3 +159,44 @@ def test_titles_from_the_events_are_the_commonest_and_fill_an_items_files_gaps()
 def test_tags_that_come_in_equal_numbers_are_not_taken_for_columns():
     Path("items.csv").write_text("item,labels\na,x|y|z\nb,x|w|z\n" + "".join(f"c{n},w|y|z\n" for n in range(30)))
     assert list(data_of([("u", "a"), ("u", "b")], items="items.csv").item_features.tags["labels"]) == ["x|y|z", "w|x|z"]
+
+
+def purchases():
+    """Each user's items are pure chance."""
+    random = np.random.default_rng(0)
+    pairs = {"user": np.repeat(np.arange(400), 4), "item": random.integers(40, size=1600)}
+    return pd.DataFrame(pairs).astype(str).radd(pd.Series({"user": "u", "item": "i"}))
+
+
+@pytest.mark.parametrize("blank", [0.12, 0.7])
+@pytest.mark.parametrize(
+    "spelt",
+    [
+        lambda items: items,
+        lambda items: items.str.upper(),
+        lambda items: "Thing " + items,
+        lambda items: "Unknown to the data: " + items,
+        lambda items: items + "|" + items.shift(fill_value="i0"),
+    ],
+    ids=["ids", "capitals", "titles", "other names", "lists"],
+)
+def test_a_column_that_names_a_users_own_items_is_not_read(spelt, blank):
+    events, random = purchases(), np.random.default_rng(1)
+    last = events.groupby("user")["item"].last()
+    users = pd.DataFrame(
+        {
+            "last": spelt(last).mask(random.random(400) < blank),
+            "advertised": spelt(pd.Series(random.permutation(last), last.index)),
+            "town": random.choice(list("ABCDEFGHIJKL"), 400),
+        }
+    )
+    items = pd.DataFrame({"item": last.unique(), "title": "Thing " + last.unique()})
+    data = data_of(events, users=users, items=items)
+    assert set(data.user_features.attributes) == {"advertised", "town"} and "describe events: last" in data.notes[-1]
+
+
+def test_nor_is_one_that_names_an_items_own_users():
+    events = purchases()
+    buyers = events.groupby("item")["user"].last()
+    items = pd.DataFrame({"buyer": buyers.mask(np.arange(40) % 4 == 0), "shelf": list("xy") * 20})
+    assert data_of(events, items=items).item_features.attributes == ("shelf",)

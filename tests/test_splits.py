@@ -221,3 +221,36 @@ def test_after_a_cut_in_time_min_interactions_counts_and_removes_only_training(s
     (fold,) = protocol.folds(protocol.prepare(data))
     assert [row[:2] for row in listed(data, fold.side(TRAINING))] == [(u, i) for u in "uv" for i in "ab"]
     assert len(fold.side(HELD)) == 4
+
+
+@pytest.mark.parametrize("lines", ["u:c@3 u:c@3", "u:c@3 u:c@3 u:c@3"])
+def test_a_line_that_comes_twice_is_one_event_in_an_ordered_file_too(lines):
+    ((train, test),) = sides(data_of(log(f"u:a@1 u:b@3 {lines} v:c@1"), ordered=True), "last")
+    assert items_of(row for row in train if row[0] == "u") == "ab" and set(items_of(test)) == {"c"}
+
+
+def test_validation_under_a_date_is_one_period():
+    data = data_of(SMALL)
+    protocol = protocol_of(f"time:at={np.datetime64(int(data.events.times.max()) - 12 * 86_400, 's')}")
+    held = protocol.validation(protocol.folds(data)[0]).side(HELD)
+    assert 10 < np.ptp(held.times) / 86_400 <= 12
+
+
+@pytest.mark.parametrize("split", ["time", "last:n=3", "random events", "holdout"])
+def test_validation_is_like_the_test_file(split):
+    source = data_of(f"{SMALL}:ratings=false:repeats=0.4")
+    events = pd.DataFrame(listed(source, source.events), columns=["user", "item", "time"])
+    if split == "random events":
+        in_test = np.random.default_rng(0).random(len(events)) < 0.2
+    else:
+        in_test = protocol_of(split).folds(source)[0].roles == HELD
+    data, protocol = data_of(events[~in_test], events[in_test]), Protocol(Given(), seen="allow")
+
+    def manner(fold):
+        train, held = fold.side(TRAINING), fold.side(HELD)
+        pairs = zip(held.users, held.times, strict=True)
+        later_for_each = all(time > train.times[train.users == user].max(initial=0) for user, time in pairs)
+        return train.times.max() < held.times.min(), later_for_each, np.isin(held.keys, train.keys).mean() > 0.2
+
+    (fold,) = protocol.folds(data)
+    assert manner(protocol.validation(fold)) == manner(fold)

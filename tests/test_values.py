@@ -113,8 +113,8 @@ def test_a_column_has_one_unit_or_one_format(times, seconds):
 @pytest.mark.parametrize(
     ("times", "cause"),
     [
-        (["2020-01-02", "9999-12-31"], "is no real time"),
-        ([datetime(2020, 1, 2), datetime(9999, 12, 31)], "is no real time"),
+        (["2020-01-02", "9999-12-31"], "not a time"),
+        ([datetime(2020, 1, 2), datetime(9999, 12, 31)], "not a time"),
         ([1_600_000_000, 1_600_000_000_000], "mixes units"),
         (["13/01/2020", "01/13/2020"], "not a time in the column's format"),
         (["2021-02-28", "2021-02-30"], "not a time in the column's format"),
@@ -123,9 +123,9 @@ def test_a_column_has_one_unit_or_one_format(times, seconds):
         (["2020-01-02", None], "is missing"),
     ],
 )
-def test_times_that_cannot_be_trusted_are_not_used(times, cause):
-    data = data_of(with_column("time", times))
-    assert data.events.times is None and cause in data.no_times and cause in data.notes[2]
+def test_times_that_cannot_be_trusted_stop_the_run(times, cause):
+    with pytest.raises(RecgridError, match=cause):
+        data_of(with_column("time", times))
 
 
 @pytest.mark.parametrize("header", [("Cust_Id", "placeID", "t_dat"), ("session_id", "video_id", "event_timestamp")])

@@ -6,6 +6,7 @@ from scipy.sparse import csr_array
 from recgrid.blend.candidates import Candidates
 from recgrid.contract.arrays import Array
 from recgrid.contract.histories import Histories
+from recgrid.contract.outliers import outsized_users
 from recgrid.contract.train import Train
 from recgrid.data.protocol import Protocol
 
@@ -24,11 +25,14 @@ class Signals:
         holders = np.bincount(train.ratings.indices, minlength=self.width)
         self.usual_size = train.ratings.nnz / np.count_nonzero(np.diff(train.ratings.indptr))
         columns = [np.log((holders + 1) / (holders[holders > 0].mean() + 1))]
+        histories = train.histories
+        if protocol.split.keeps_order or self.repeats:
+            histories = histories.take(np.flatnonzero(~outsized_users(np.diff(histories.indptr))))
         if protocol.split.keeps_order:
-            ages = _ages(train.histories)
-            columns += [self._trend(train.histories, 0.5 ** (ages / half_life)) for half_life in HALF_LIVES]
+            ages = _ages(histories)
+            columns += [self._trend(histories, 0.5 ** (ages / half_life)) for half_life in HALF_LIVES]
         if self.repeats:
-            events = np.bincount(train.histories.items, minlength=self.width)
+            events = np.bincount(histories.items, minlength=self.width)
             usual = events.sum() / holders.sum()
             columns.append(np.log((events + PRIOR_USERS * usual) / (holders + PRIOR_USERS) / usual))
         self.of_items = np.column_stack(columns).astype(np.float32)

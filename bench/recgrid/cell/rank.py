@@ -94,12 +94,12 @@ class Ranking:
         block: Block
         if request.histories is None:
             block = score_users(adapter, train, users)
-            hidden = (train.ratings, users) if request.hide_seen else None
+            hidden = (train.seen, users) if request.hide_seen else None
         else:
             is_everyone = len(users) == len(request.users)  # then what has been gathered already serves
             histories = request.histories if is_everyone else request.histories.take(people)
             block = score_histories(adapter, train, histories)
-            hidden = (histories.ratings, np.arange(len(users))) if request.hide_seen else None
+            hidden = (histories.seen, np.arange(len(users))) if request.hide_seen else None
         if self.top:
             ranked = kernels.top_n(block, self.top, train.seed, users, request.allowed, hidden)
             self.lists[people], self.scores[people] = ranked

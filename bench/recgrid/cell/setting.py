@@ -77,6 +77,7 @@ class Setting:
             ratings=matrices.ratings,
             counts=matrices.of(pairs.counts),
             times=matrices.of(pairs.times),
+            seen=matrices.seen(events),
             histories=Timeline.plain(events, self.shape, protocol).histories(np.arange(self.shape[0])),
             user_ids=frozen(self.user_ids),
             item_ids=frozen(self.item_ids),

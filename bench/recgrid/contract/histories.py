@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from recgrid.contract.arrays import Array, frozen
+from recgrid.contract.outliers import time_span
 
 
 class Histories(ABC):
@@ -55,6 +56,11 @@ class Histories(ABC):
     def counts(self) -> csr_array | None:
         """people x items, as `train.counts`."""
 
+    @property
+    @abstractmethod
+    def seen(self) -> csr_array:
+        """people x items, as `train.seen`."""
+
     @cached_property
     def owners(self) -> Array:
         """Each event's person."""
@@ -72,10 +78,11 @@ class Histories(ABC):
 
     @property
     def ages(self) -> Array:
-        """Each event's age, as a share of these histories' span. Without times, it is `shares_back`."""
+        """Each event's age, as a share of these histories' `time_span`. Without times, it is `shares_back`."""
         if self.times is None:
             return self.shares_back
-        return frozen((self.times.max() - self.times) / (np.ptp(self.times) or 1))
+        first, last = time_span(self.times, self.owners)
+        return frozen(np.clip((last - self.times) / (last - first or 1), 0, 1))
 
     def __len__(self) -> int:
         return len(self.users)

@@ -24,6 +24,8 @@ class Train:
     counts: csr_array | None
     times: csr_array | None
     """Seconds, where the data has dates."""
+    seen: csr_array
+    """An entry for each item that `--seen hide` keeps out of a user's list: those of `ratings`, and returned ones."""
     histories: Histories
     """Every user's events in order."""
     user_ids: Array

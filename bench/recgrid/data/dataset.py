@@ -12,6 +12,10 @@ from recgrid.data.fold import SavedFolds
 from recgrid.errors import RecgridError
 
 
+class PrivateNote(str):
+    """A note that quotes the data. The terminal shows it, and no file keeps it."""
+
+
 @dataclass(frozen=True)
 class Dataset:
     name: str
@@ -25,8 +29,10 @@ class Dataset:
     """What was understood, merged and dropped."""
     test: Events | None = None
     """The events of `--test`, or the data set's own fixed test part, in the same form."""
-    time_fault: str = ""
-    """Why its time column cannot be read, if it has one that cannot."""
+    is_public: bool = False
+    """It is `demo` or a named set, so a report may show what some of its users did."""
+    user_filters: tuple[str, ...] = ()
+    """Each `--where` that names users."""
     saved: SavedFolds | None = None
     """The folds of a folder that `recgrid split` wrote."""
 
@@ -40,13 +46,6 @@ class Dataset:
         """What to call each item: its title, else its id."""
         titles = self.item_features.titles
         return self.item_ids if titles is None else np.where(titles == "", self.item_ids, titles)
-
-    @property
-    def no_times(self) -> str:
-        """What to tell someone who needs times where there are none."""
-        if self.time_fault:
-            return f"they cannot be read: {self.time_fault}"
-        return "this data has no time column; name it with --columns time=NAME"
 
     def noting(self, *notes: str) -> "Dataset":
         return replace(self, notes=(*self.notes, *notes))

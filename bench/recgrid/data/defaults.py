@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from recgrid.contract import grammar
+from recgrid.contract.outliers import of_ordinary_users
 from recgrid.data.dataset import Dataset
 from recgrid.data.events import Events, changes, sort_order
 from recgrid.data.given_splits import Given, GivenNext
@@ -42,8 +43,6 @@ def choose_split(data: Dataset, text: str | None, test_file: bool) -> SplitChoic
         return SplitChoice([Last(), KFold()], "the data has an order but no times")
     if events.ratings is not None:
         return SplitChoice([KFold()], "the data has ratings")
-    if data.time_fault:
-        return SplitChoice([KFold()], "the times cannot be read; correct them to split by time")
     return SplitChoice([KFold()], "the data has no times or order")
 
 
@@ -56,7 +55,7 @@ def choose_seen(data: Dataset, split: Split | None = None) -> tuple[Seen, str]:
         return "hide", "nothing says when users return to an item"
     if split is not None and split.moves_pairs:
         return "hide", "this split never holds out a repeat"
-    events = events.take(events.standing())
+    events = events.take(events.standing() & of_ordinary_users(events.users))
     later = ~events.firsts() & changes(events.chronology[0])
     share = float(later.mean()) if len(later) else 0.0
     return "allow" if share >= RETURNING_SHARE else "hide", f"{share:.0%} of the events return to an item"

@@ -75,6 +75,7 @@ class Demo(Configurable):
             self._people(random, user_tastes),
             self._things(random, item_tastes),
             notes=(f"{self}: synthetic data from seed {seed}, with {self.tastes} planted tastes",),
+            is_public=True,
         )
 
     def _size(self) -> int:

@@ -52,8 +52,10 @@ class Events:
         return Events(**_take(self.columns, chosen))
 
     def plus(self, other: "Events") -> "Events":
-        """These events, then the other's. A column that the other lacks is filled with ones."""
+        """These events, then the other's. If the other lacks times it takes the last, and ones for any other column."""
         theirs, ones = other.columns, np.ones(len(other))
+        if self.times is not None and other.times is None:
+            theirs["times"] = ones * self.times.max()
         return Events(**{name: np.concatenate([own, theirs.get(name, ones)]) for name, own in self.columns.items()})
 
     def sorted(self) -> "Events":
@@ -92,7 +94,7 @@ class Events:
 
     def echoes(self) -> Array:
         """Which events repeat the one before at the very same moment, as two lines of one order do."""
-        return ~changes(self.users, self.items, *self.chronology, self.positive())
+        return ~changes(self.users, self.items, *self.chronology[:1], self.positive())
 
     def positive(self) -> Array:
         """Which events are neither a return nor a count of zero. Where there are ratings, each is a rating."""
@@ -108,6 +110,20 @@ class Events:
         firsts = self.firsts()
         standing: Array = positive & (self._summed_counts(firsts) > 0)[firsts.cumsum() - 1]
         return standing
+
+    @property
+    def has_returns(self) -> bool:
+        return self.counts is not None and bool((self.counts < 0).any())
+
+    def seen(self) -> Array:
+        """Which events show that the user has had the item, if only to return it."""
+        if self.counts is None or self.ratings is not None:
+            return np.ones(len(self), bool)
+        seen: Array = self.counts != 0
+        return seen
+
+    def seen_pairs(self) -> "Events":
+        return Events(self.users, self.items).take(self.seen()).merged()
 
     def merged(self) -> "Events":
         """One entry for each pair that stands: the first time, the latest rating and the counts' sum."""

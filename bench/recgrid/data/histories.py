@@ -33,6 +33,13 @@ class Matrices:
             users, items = users[liked], items[liked]
         return self._matrix(users, items, np.ones(len(items), np.float32))
 
+    def seen(self, events: Events) -> csr_array:
+        """The pairs, and those that returns have cancelled. `events` are those that were merged."""
+        if not events.has_returns:
+            return self.ratings
+        pairs = events.seen_pairs()
+        return self._matrix(pairs.users, pairs.items, np.ones(len(pairs)))
+
     def of(self, values: Array | None) -> csr_array | None:
         """From a value for each pair."""
         return None if values is None else self._matrix(self.pairs.users, self.pairs.items, values)
@@ -106,6 +113,11 @@ class Prefixes(Histories):
     @cached_property
     def counts(self) -> csr_array | None:
         return self._matrices.of(self._matrices.pairs.counts)
+
+    @cached_property
+    def seen(self) -> csr_array:
+        _, events = self._gathered
+        return self._matrices.seen(events)
 
     @cached_property
     def indptr(self) -> Array:

@@ -1,5 +1,6 @@
 """Splits that hold out what came later."""
 
+import math
 import re
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -10,6 +11,7 @@ import numpy as np
 from recgrid.contract import grammar
 from recgrid.contract.arrays import Array
 from recgrid.contract.grammar import Count, Limit
+from recgrid.contract.outliers import of_ordinary_users, time_span
 from recgrid.data.dataset import Dataset
 from recgrid.data.events import Events, changes, sort_order
 from recgrid.data.fold import CONTEXT, HELD, TRAINING, UNUSED, Fold
@@ -17,6 +19,7 @@ from recgrid.data.split import Random, Share, Split
 from recgrid.errors import RecgridError
 
 SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86_400, "w": 7 * 86_400}
+NO_TIMES = "this data has no time column; name it with --columns time=NAME"
 
 
 class Last(Split):
@@ -37,8 +40,9 @@ class Last(Split):
 
     def cut(self, events: Events, random: Random) -> list[Fold]:
         users, positive, distinct = events.users, events.positive(), ~events.echoes()
-        moments, *finer = events.chronology
-        ties = random.random(distinct.sum())[distinct.cumsum() - 1]
+        originals = distinct.cumsum() - 1  # a line that echoes another takes its place in the order
+        moments, *finer = (column[distinct][originals] for column in events.chronology)
+        ties = random.random(distinct.sum())[originals]
         # A return opens no unit: it sorts after the purchases of its moment, and shares the role of the last.
         order = sort_order(users, moments, ~positive, *finer, ties)
         opens = positive[order] & (changes(users, moments[order]) if self.unit == "visit" else distinct[order])
@@ -89,28 +93,39 @@ class Time(Split):
 
     def cut(self, events: Events, random: Random) -> list[Fold]:
         assert events.times is not None
-        edges = self._edges_from(_instant(self.at), events.times) if self.at else self._last_edges(events.times)
+        edges = self._edges_from(_instant(self.at), events) if self.at else self._last_edges(events)
         periods = np.searchsorted(edges, events.times, "right") - 1
         roles = (np.select([periods < own, periods == own], [TRAINING, HELD], UNUSED) for own in range(self.folds))
         return [Fold(events, own) for own in roles]
 
-    def inner(self) -> Split:
-        return Time(window=self.window) if self.window else Time(test=self.test)
-
-    def _last_edges(self, times: Array) -> Array:
-        """Period p holds the times from edge p up to, and without, the next. The last period ends with the data."""
-        back = np.arange(self.folds, -1, -1)
+    def inner(self, fold: Fold) -> Split:
+        """One period, as long as a held-out one."""
         if self.window:
-            return _just_after(times.max() - back * _length(self.window))
-        return _just_after(np.quantile(times, 1 - back * self.test, method="lower"))
+            return Time(window=self.window)
+        if self.at and not self._by_share:
+            start, (first, last) = _instant(self.at), _span(fold.events)
+            seconds = math.ceil((last - start) / self.folds)
+            if 0 < seconds <= (start - first) / 2:  # a longer one would leave too little to train on
+                return Time(window=f"{seconds}s")
+        return Time(test=self.test)
 
-    def _edges_from(self, start: float, times: Array) -> Array:
+    def _last_edges(self, events: Events) -> Array:
+        """Period p holds the times from edge p up to, and without, the next. The last period ends with the data."""
+        back = np.arange(self.folds, 0, -1)
+        if self.window:
+            starts = _span(events)[1] - back * _length(self.window)
+        else:
+            starts = _quantiles(events, 1 - back * self.test)
+        return np.append(_just_after(starts), np.inf)
+
+    def _edges_from(self, start: float, events: Events) -> Array:
         ahead = np.arange(self.folds + 1)
         if self.window:
             return start + ahead * _length(self.window)
-        before = float((times < start).mean())
-        ends = before + ahead[1:] * self.test if self._by_share else np.linspace(before, 1, self.folds + 1)[1:]
-        return np.append(start, np.maximum(_just_after(np.quantile(times, np.minimum(ends, 1), method="lower")), start))
+        before = float((_ordinary_moments(events) < start).mean())
+        shares = before + ahead[1:] * self.test if self._by_share else np.linspace(before, 1, self.folds + 1)[1:]
+        ends = np.where(shares < 1, _just_after(_quantiles(events, np.minimum(shares, 1))), np.inf)
+        return np.append(start, np.maximum(ends, start))
 
 
 class Next(Split):
@@ -127,8 +142,7 @@ class Next(Split):
 
     def cut(self, events: Events, random: Random) -> list[Fold]:
         """Validation under `--test` may have only the file's order to go by."""
-        moments = events.chronology[0]
-        return [with_ties(Fold.holding(events, moments > np.quantile(moments, 1 - self.test, method="lower")))]
+        return [with_ties(Fold.holding(events, events.chronology[0] > _quantiles(events, 1 - self.test)))]
 
 
 def with_ties(fold: Fold) -> Fold:
@@ -144,7 +158,7 @@ def with_ties(fold: Fold) -> Fold:
 def require_order(split: Split, data: Dataset) -> None:
     if not data.events.chronology:
         raise RecgridError(
-            f"the split {split.name} needs times or an order, but {data.no_times}. "
+            f"the split {split.name} needs times or an order, but {NO_TIMES}. "
             "If the file lists each user's events in order, add --ordered"
         )
 
@@ -152,13 +166,27 @@ def require_order(split: Split, data: Dataset) -> None:
 def require_times(split: Split, data: Dataset) -> None:
     if data.events.times is None:
         advice = "" if data.events.order is None else ". An order is no clock: use --split last, or next with --test"
-        raise RecgridError(f"the split {split.name} needs times, but {data.no_times}{advice}")
+        raise RecgridError(f"the split {split.name} needs times, but {NO_TIMES}{advice}")
 
 
 def date(seconds: float) -> str:
     """In UTC, with the time of day unless it is midnight."""
     text = np.datetime_as_string(np.datetime64(int(seconds), "s"))
     return str(text).replace("T", " ").removesuffix(" 00:00:00")
+
+
+def _span(events: Events) -> tuple[float, float]:
+    return time_span(events.columns["times"], events.users)
+
+
+def _ordinary_moments(events: Events) -> Array:
+    """One user's burst of events must not fill a period."""
+    moments: Array = events.chronology[0][of_ordinary_users(events.users)]
+    return moments
+
+
+def _quantiles(events: Events, shares: Array | float) -> Array:
+    return np.asarray(np.quantile(_ordinary_moments(events), shares, method="lower"))
 
 
 def _just_after(times: Array) -> Array:

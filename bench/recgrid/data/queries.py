@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from recgrid.contract.arrays import Array, among
+from recgrid.contract.outliers import outsized_users
 from recgrid.data.events import Events, changes
 from recgrid.data.fold import CONTEXT, FILTERED, HELD, TRAINING, Fold
 from recgrid.data.histories import Prefixes, Timeline, in_sequence
@@ -13,6 +14,10 @@ from recgrid.data.protocol import Protocol, TooLittle
 
 HEAD_SHARE = 0.2
 """The long tail is every item outside this share of the most popular."""
+
+
+MOST_QUERIES_OF_A_USER = 1000
+"""Each query reads its whole history, so without a bound the time would grow with the square of a user's events."""
 
 
 class Queries:
@@ -34,7 +39,7 @@ class Queries:
         self.training_sizes = np.diff(np.searchsorted(training.users, np.arange(shape[0] + 1, dtype=np.int32)))
         self.holders = np.bincount(training.items, minlength=shape[1])
         """Each item's users in training."""
-        self.dropped = 0
+        self.dropped = self.unsampled = 0
         if protocol.split.stepwise:
             self._ask_at_each_event()
         else:
@@ -96,6 +101,7 @@ class Queries:
             "held-out rows of items unknown to training": int((self.holders == 0)[self.targets.items].sum()),
             "held-out repeats": int(self.repeated.sum()),
             "held-out repeats dropped as already seen": self.dropped,
+            "held-out events of very busy users that are not asked": self.unsampled,
             "held-out events tied in time and ordered by the seed": self.fold.tied,
         }
 
@@ -104,7 +110,10 @@ class Queries:
         in_history, has_context = fold.roles <= CONTEXT, (fold.roles == CONTEXT).any()
         known = _pairs(fold, in_history) if has_context else training
         held = fold.side(HELD).merged()
-        repeated = np.zeros(len(held), bool) if self.protocol.split.moves_pairs else among(held.keys, known.keys)
+        repeated = np.zeros(len(held), bool)
+        if not self.protocol.split.moves_pairs:
+            seen = fold.events.take(in_history).seen_pairs() if fold.events.has_returns else known
+            repeated = among(held.keys, seen.keys)
         kept = self._keep(repeated)
         held = held if kept.all() else held.take(kept)
 
@@ -125,9 +134,12 @@ class Queries:
         stages[held[order]] = np.arange(1, len(held) + 1)
 
         asked = held[order[(later.standing() & ~later.echoes())[order]]]
-        users, new = events.users[asked], events.firsts()[asked]
+        users, new = events.users[asked], _first_seen(events)[asked]
         new_before = new.cumsum() - new
         history = self.training_sizes[users] + new_before - new_before[np.searchsorted(users, users)]
+        sampled = _bounded(users)
+        self.unsampled = int((~sampled).sum())
+        asked, users, new, history = asked[sampled], users[sampled], new[sampled], history[sampled]
         kept = self._keep(~new)
         self.users, self.history = users[kept], history[kept]
         self.targets = replace(events.take(asked[kept]), users=np.arange(len(self), dtype=np.int32))
@@ -148,3 +160,19 @@ def _pairs(fold: Fold, chosen: Array) -> Events:
     events = fold.events
     counts = events.counts if events.ratings is None else None
     return Events(events.users, events.items, counts=counts).take(chosen).merged()
+
+
+def _first_seen(events: Events) -> Array:
+    """Which events are the first in which their user has the item."""
+    seen = np.flatnonzero(events.seen())
+    first = np.zeros(len(events), bool)
+    first[seen] = changes(events.users[seen], events.items[seen])
+    return first
+
+
+def _bounded(users: Array) -> Array:
+    """Which queries are asked, given their sorted users. An outsized user's are thinned evenly."""
+    sizes = np.bincount(users)
+    most = min(sizes[~outsized_users(sizes)].max(initial=1), MOST_QUERIES_OF_A_USER)
+    places = np.arange(len(users)) - np.searchsorted(users, users)
+    return changes(users, places * np.minimum(sizes, most)[users] // sizes[users])

@@ -89,10 +89,23 @@ class Holdout(Split):
         return self.repeats > 1
 
     def cut(self, events: Events, random: Random) -> list[Fold]:
-        firsts = events.firsts()
-        pairs = int(firsts.sum())
-        held = np.arange(pairs) < round(self.test * pairs)
+        firsts = self._opens_unit(events)
+        units = int(firsts.sum())
+        held = np.arange(units) < round(self.test * units)
         return [Fold.holding(events, _for_events(random.permuted(held), firsts)) for _ in range(self.repeats)]
+
+    def _opens_unit(self, events: Events) -> Array:
+        """Which events are the first of those that move together."""
+        return events.firsts()
+
+
+class HoldoutOfEvents(Holdout):
+    """It validates for a test part that repeats pairs of training."""
+
+    moves_pairs = False
+
+    def _opens_unit(self, events: Events) -> Array:
+        return ~events.echoes() if events.chronology else np.ones(len(events), bool)
 
 
 def _for_events(values: Array, firsts: Array) -> Array:

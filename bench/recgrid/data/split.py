@@ -57,9 +57,9 @@ class Split(Configurable):
         """A fold cut from this fold's training events alone, in the same manner."""
         available = (fold.roles == TRAINING) | (fold.roles == FILTERED)
         roles = np.full(len(available), UNUSED)
-        roles[available] = self.inner().cut(fold.events.take(available), random)[0].roles
+        roles[available] = self.inner(fold).cut(fold.events.take(available), random)[0].roles
         return Fold(fold.events, roles)
 
-    def inner(self) -> "Split":
+    def inner(self, fold: Fold) -> "Split":
         """The split whose first fold validates."""
         return self

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from recgrid.contract.arrays import Array
+from recgrid.contract.outliers import time_span
 from recgrid.data.dataset import Dataset
 from recgrid.data.events import Events
 from recgrid.data.histories import Prefixes, Timeline
@@ -96,7 +97,7 @@ class Audience:
 
     @cached_property
     def _latest(self) -> float:
-        return float(self.data.events.columns["times"].max())
+        return time_span(self.data.events.columns["times"], self.data.events.users)[1]
 
 
 def with_new_person(data: Dataset, protocol: Protocol, items: Array) -> Dataset:

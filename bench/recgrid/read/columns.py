@@ -1,11 +1,11 @@
 """The names that columns usually have, and the ways in which a user points at a column."""
 
 import re
-import shlex
 from collections.abc import Collection, Mapping
 
 from recgrid.errors import RecgridError, unknown
 from recgrid.read.table import Table
+from recgrid.terminal import command_line
 
 ID_ENDINGS = ("id", "no", "number", "code", "key")
 
@@ -107,4 +107,4 @@ def reference(table: Table, column: int) -> str:
 
 def columns_flag(table: Table, roles: Mapping[str, int], flag: str = "--columns") -> str:
     """Ready for a shell."""
-    return shlex.join([flag, ",".join(f"{role}={reference(table, column)}" for role, column in roles.items())])
+    return command_line([flag, ",".join(f"{role}={reference(table, column)}" for role, column in roles.items())])

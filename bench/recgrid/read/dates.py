@@ -1,6 +1,8 @@
 """Columns to times, as float64 seconds. A column has one unit or one format."""
 
+import re
 import warnings
+from collections import Counter
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -10,9 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recgrid.contract.arrays import Array
-from recgrid.read.numbers import is_number, read_numbers
+from recgrid.contract.outliers import FEW
+from recgrid.read.numbers import as_floats, is_number, numbers_of
 from recgrid.read.table import BadValue, text_column
-from recgrid.read.values import decoded, strings
+from recgrid.read.values import decoded, distinct, strings
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 DAY = 86_400
@@ -23,6 +26,7 @@ RECENT = (6e8, 4e9)
 SERIALS = (30_000, 60_000)
 """Spreadsheets' day numbers from 1982 to 2064."""
 SERIAL_OF_EPOCH = 25_569
+SAMPLE_SIZE, FEWEST_TO_JUDGE = 10_000, 10
 _DIGIT_FORMATS = {"%Y%m%d": (1900e4, 2100e4), "%Y%m%d%H%M%S": (1900e10, 2100e10)}
 _DAYS = ["%d/%m/%y", "%m/%d/%y", "%d.%m.%y", "%d-%m-%y", "%m-%d-%y", "%d-%b-%y", "%d %b %y"]
 _CLOCKS = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p", " %I:%M%p"]
@@ -30,22 +34,42 @@ _CLOCKS = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p", " %I:%M%p"]
 
 
 def read_times(column: pa.ChunkedArray) -> Array:
+    """NaN where a value is missing, is not in the column's unit or format, or is no real time."""
     column = _as_timestamps(decoded(column))
     if pa.types.is_timestamp(column.type) or pa.types.is_duration(column.type):
         values = column.to_numpy()
         seconds: Array = (values - np.zeros((), values.dtype)) / np.timedelta64(1, "s")
-    elif is_number(_text_at(column, 0)):
-        return _from_numbers(read_numbers(column))
+    elif is_number(_sample(column)[0]):
+        return _from_numbers(_numbers(column))
     else:
         seconds = _from_texts(column)
-    if not (believable := np.abs(seconds) < FURTHEST).all():
-        row = int(believable.argmin())
-        text = _text_at(column, row)
-        problem = f"{text[:40]!r} is not a time in the column's format; write all its times as 2020-12-31"
-        if not np.isnan(seconds[row]):
-            problem = f"{text[:40]!r} is no real time; correct it"
-        raise BadValue(row, problem if text else "the time is missing")
+    seconds[np.abs(seconds) >= FURTHEST] = np.nan
     return seconds
+
+
+def strays(seconds: Array) -> Array:
+    """Which times lie beyond a gap that is longer than the span of nearly all the others, as 0 does among dates."""
+    low, high = _bulk(seconds[:: len(seconds) // SAMPLE_SIZE + 1])
+    if np.nanmin(seconds) >= low - (high - low) / 2 and np.nanmax(seconds) <= high + (high - low) / 2:
+        return np.zeros(len(seconds), bool)  # the usual case, which needs no sort
+    moments = np.unique(seconds[~np.isnan(seconds)])
+    if len(moments) < FEWEST_TO_JUDGE:
+        return np.zeros(len(seconds), bool)
+    low, high = _bulk(moments)
+    after_gaps = np.flatnonzero(np.diff(moments) > high - low) + 1
+    first = moments[after_gaps[moments[after_gaps] <= low].max(initial=0)]
+    last = moments[after_gaps[moments[after_gaps] > high].min(initial=len(moments)) - 1]
+    stray: Array = (seconds < first) | (seconds > last)
+    return stray
+
+
+def _bulk(seconds: Array) -> tuple[float, float]:
+    """The range of the distinct times, without a few at each end."""
+    moments = np.unique(seconds[~np.isnan(seconds)])
+    if len(moments) < FEWEST_TO_JUDGE:
+        return np.nan, np.nan
+    few = 1 + int(FEW * len(moments))
+    return moments[few], moments[-few - 1]
 
 
 def holds_dates(column: pa.ChunkedArray) -> bool:
@@ -76,21 +100,41 @@ def _text_at(column: pa.ChunkedArray, row: int) -> str:
     return str(strings(column.slice(row, 1))[0])
 
 
+def _sample(column: pa.ChunkedArray) -> list[str]:
+    """A few values from all over the column. Those of the commonest shape come first, so that an odd one never does."""
+    texts = strings(column.take(np.arange(0, len(column), len(column) // 20 + 1))).tolist()
+    shapes = {text: re.sub(r"\w+", "0", text) + str(is_number(text)) for text in texts}
+    uses = Counter(shapes[text] for text in texts if text)
+    return sorted(texts, key=lambda text: -uses[shapes[text]])
+
+
+def _numbers(column: pa.ChunkedArray) -> Array:
+    """NaN where there is none. Arrow reads the plain ones, as nearly every time is distinct."""
+    if (values := as_floats(column)) is not None:
+        return values
+    texts = column.cast(pa.string()).fill_null("")
+    is_plain = pc.match_substring_regex(texts, r"^-?[0-9]+(\.[0-9]+)?(e\+?[0-9]+)?$").to_numpy()
+    values = np.empty(len(texts))
+    values[is_plain] = texts.filter(is_plain).cast(pa.float64()).to_numpy()
+    values[~is_plain] = numbers_of(*distinct(texts.filter(~is_plain)))
+    return values
+
+
 def _from_numbers(values: Array) -> Array:
-    low, high = values.min(), values.max()
+    """The unit is that of nearly all the values."""
+    sample = values[:: len(values) // SAMPLE_SIZE + 1]
+    low, high = np.nanquantile(sample, FEW, method="lower"), np.nanquantile(sample, 1 - FEW, method="higher")
     if SERIALS[0] < low and high < SERIALS[1]:
         return np.asarray(np.round((values - SERIAL_OF_EPOCH) * DAY))
     for style, (least, most) in _DIGIT_FORMATS.items():
-        if (
-            least < low
-            and high < most
-            and not np.isnan(dated := _parsed(values.astype(np.int64).astype(str), style)).any()
-        ):
-            return dated
+        if least < low and high < most:
+            dated = _parsed(np.where((least < values) & (values < most), values, 0).astype(np.int64).astype(str), style)
+            if np.isnan(dated[~np.isnan(values)]).mean() <= FEW:
+                return dated
     # Milli-, micro- and nanoseconds show by their size: 1e11 seconds is the year 5138.
     unit = next((unit for unit in (1, 1e3, 1e6, 1e9) if max(-low, high) < 1e11 * unit), None)
     if unit is None:
-        raise BadValue(int(np.abs(values).argmax()), "this number is too large for a time")
+        raise BadValue(int(np.nanargmax(np.abs(values))), "this number is too large for a time")
     if unit == 1:
         return values
     if low < high / 50:
@@ -102,9 +146,9 @@ def _check_one_unit(values: Array, unit: float) -> None:
     """Dates in a coarser unit, with nothing between them and the largest values, are not the same clock."""
     for coarser in (each for each in (1, 1e3, 1e6) if each < unit):
         dated = (RECENT[0] * coarser < values) & (values < RECENT[1] * coarser)
-        between = (RECENT[1] * coarser <= values) & (values < values.max() / 10)
+        between = (RECENT[1] * coarser <= values) & (values < np.nanmax(values) / 10)
         if dated.any() and not between.any():
-            raise BadValue(int(values.argmax()), "the column mixes units; write all its times in one")
+            raise BadValue(int(np.nanargmax(values)), "the column mixes units; write all its times in one")
 
 
 def _from_texts(column: pa.ChunkedArray) -> Array:
@@ -112,21 +156,19 @@ def _from_texts(column: pa.ChunkedArray) -> Array:
     if column.type not in (pa.string(), pa.large_string()):
         column = text_column(strings(column))
     column = pc.utf8_trim_whitespace(column)
-    if _text_at(column, 0).endswith(")"):  # JavaScript names the zone after giving its offset
+    if _sample(column)[0].endswith(")"):  # JavaScript names the zone after giving its offset
         column = pc.replace_substring_regex(column, r" \(.*\)$", "")
     texts = column.to_pandas()
     texts = texts.mask(texts.isin(["now", "today"]))  # pandas would read these as the present
-    sample = [str(text) for text in texts.iloc[:: max(1, len(texts) // 10)]]
-    readings = {style: _parsed(texts, style) for style in _formats(sample)}
+    readings = {style: _parsed(texts, style) for style in _formats(_sample(column))}
     if not readings:
         return np.full(len(texts), np.nan)
-    complete = {style: seconds for style, seconds in readings.items() if not np.isnan(seconds).any()}
-    if not complete:
-        return min(readings.values(), key=lambda seconds: np.isnan(seconds).sum())
-    with_dots = [seconds for style, seconds in complete.items() if "%d." in style.partition("%m")[0]]
-    first, *others = with_dots or complete.values()  # dates with dots have the day first
+    fewest_unread = min(np.isnan(seconds).sum() for seconds in readings.values())
+    best = {style: seconds for style, seconds in readings.items() if np.isnan(seconds).sum() == fewest_unread}
+    with_dots = [seconds for style, seconds in best.items() if "%d." in style.partition("%m")[0]]
+    first, *others = with_dots or best.values()  # dates with dots have the day first
     for other in others:
-        if (differs := first != other).any():
+        if (differs := abs(first - other) > 0).any():
             row = int(differs.argmax())
             raise BadValue(row, f"in {texts.iloc[row]!r} the day or the month may be first; write dates as 2020-12-31")
     return first

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from recgrid.contract.arrays import Array, pair_keys
-from recgrid.data.dataset import Dataset
+from recgrid.contract.outliers import outsized_users
+from recgrid.data.dataset import Dataset, PrivateNote
 from recgrid.errors import RecgridError
 from recgrid.read import dates, values
 from recgrid.read.columns import USUAL, columns_flag, plain
@@ -20,6 +21,8 @@ from recgrid.read.table import Table
 from recgrid.read.where import dropping_flag
 
 ENOUGH_ROWS = 20
+DOMINANT = (5, 0.02)
+"""One user is in doubt with this many times the rows of the fifth busiest, and this share of all."""
 PLACEHOLDERS = values.MISSING | {"0", "-1", "guest", "anonymous", "anon", "undefined", "not set", "\\n", "nil"}
 
 
@@ -35,13 +38,14 @@ def weigh_doubts(table: Table, roles: Roles, data: Dataset, is_test: bool) -> li
     """The notes. The events are still in the order of the table's rows."""
     checks = [_numbered_header, _rival_ids, _rival_rating, _placeholders, _not_rated]
     if not is_test:  # a held-out part is too small to say what kind of data this is
-        checks += [_counts_as_ratings, _not_ids]
-    notes = []
+        checks += [_counts_as_ratings, _not_ids, _dominant_user]
+    notes: list[str] = []
     for check in checks:
         for doubt in check(table, roles, data):
             if doubt.advice and doubt.role not in roles.named:
                 raise RecgridError(f"{table.source}: {doubt.cause}; {doubt.advice}")
-            notes.append(f"{table.source}: {doubt.cause}")
+            note = f"{table.source}: {doubt.cause}"
+            notes.append(PrivateNote(note) if doubt.role == "user" else note)
     return notes
 
 
@@ -109,6 +113,22 @@ def _placeholders(table: Table, roles: Roles, data: Dataset) -> Iterator[Doubt]:
             cause = f"the {role} {names} has {rows[swollen].sum():,} rows, and may stand for nobody in particular"
             drop = dropping_flag(table, roles.columns[role], ids[swollen].tolist())
             yield Doubt(role, cause, f"give {drop} {_or_as_it_is(table, roles, role)}")
+
+
+def _dominant_user(table: Table, roles: Roles, data: Dataset) -> Iterator[Doubt]:
+    """Such as a crawler, or a shared account. Hitting one item over and over, as a monitor does, sways no model."""
+    events = data.events
+    sizes = np.bincount(events.users)
+    for user in np.flatnonzero(outsized_users(sizes, *DOMINANT)):
+        sizes[user] -= np.bincount(events.items[events.users == user]).max()
+    dominant = outsized_users(sizes, *DOMINANT)
+    if dominant.any():
+        names, share = data.user_ids[dominant].tolist(), dominant[events.users].mean()
+        cause = (
+            f"the user {' and '.join(map(repr, names))} has {share:.0%} of the rows, and may be a bot or many people"
+        )
+        drop = dropping_flag(table, roles.columns["user"], names)
+        yield Doubt("user", cause, f"give {drop} {_or_as_it_is(table, roles, 'user')}")
 
 
 def _is_placeholder(text: str) -> bool:

@@ -21,7 +21,7 @@ from recgrid.read.columns import USUAL, parse_roles, plain
 from recgrid.read.files import File
 from recgrid.read.formats import READERS, from_frame
 from recgrid.read.table import Hints, Table
-from recgrid.read.tables import check_no_test_part, joined, read_table
+from recgrid.read.tables import check_no_test_part, joined, read_pages, read_table
 from recgrid.read.where import Condition
 
 GENERIC = re.compile(
@@ -77,7 +77,7 @@ class Feed:
         elif self.layout == "baskets" or (self.layout == "lists" and files.suffix(self.events[0]) not in READERS):
             check_no_test_part(self.source, self.events)
             rearrange = layouts.from_lists if self.layout == "lists" else layouts.from_baskets
-            tables = [rearrange(files.read_text(file, hints.encoding)[0], file.name) for file in self.events]
+            tables = [rearrange(page.text, page.name) for page in read_pages(self.events, hints)]
             return joined(self.source, tables, len(tables))
         else:
             table = read_table(self.source, self.events, hints)

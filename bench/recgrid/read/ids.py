@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recgrid.contract.arrays import Array
+from recgrid.data.dataset import PrivateNote
 from recgrid.read.table import BadValue, Table
 from recgrid.read.values import decoded, first_row, spellings
 
@@ -35,14 +36,17 @@ class Ids(NamedTuple):
 def read_ids(table: Table, column: int) -> Ids:
     """Refuses what can only be damage."""
     codes, spelt = spellings(table.columns[column])
-    texts, notes = _trimmed(codes, spelt), []
+    texts = _trimmed(codes, spelt)
+    notes: list[str] = []
     try:
         _check_floats(decoded(table.columns[column]))
         _check_texts(codes, texts)
     except BadValue as bad:
         raise bad.located(table, column) from None
     if spaced := [text for text in texts if text != text.strip()]:
-        notes.append(f"kept {len(spaced):,} ids apart that differ from others by a space, such as {spaced[0]!r}")
+        notes.append(
+            PrivateNote(f"kept {len(spaced):,} ids apart that differ from others by a space, such as {spaced[0]!r}")
+        )
     if respaced := _respaced(texts):
         texts = [respaced.get(text, text) for text in texts]
         notes.append(f"joined {len(respaced):,} ids to others that differ only by a no-break space")

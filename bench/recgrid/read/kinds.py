@@ -8,6 +8,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from recgrid.contract.arrays import Array
+from recgrid.contract.outliers import FEW
 from recgrid.read.dates import holds_dates, read_times
 from recgrid.read.numbers import is_number, numbers_of
 from recgrid.read.table import BadValue, text_column
@@ -58,7 +59,7 @@ def could_be_titles(column: Array) -> bool:
 
 
 def _times(column: Array, given: Array) -> Array | None:
-    """None unless all that is given is dates."""
+    """None unless nearly all that is given is dates."""
     texts = text_column(column[given])
     if not given.any() or not holds_dates(texts):
         return None
@@ -67,7 +68,7 @@ def _times(column: Array, given: Array) -> Array | None:
         times[given] = read_times(texts)
     except BadValue:
         return None
-    return times
+    return None if np.isnan(times[given]).mean() > FEW else times
 
 
 def _tags(column: Array) -> Array:

@@ -14,7 +14,7 @@ from recgrid.errors import RecgridError
 from recgrid.options import DataOptions, arguments
 from recgrid.read import files
 from recgrid.read.bundles import read_bundled, read_features
-from recgrid.read.columns import parse_roles
+from recgrid.read.columns import parse_roles, position
 from recgrid.read.feeds import Feed, in_memory, locate, name_of, without_numbered_header
 from recgrid.read.ids import positions
 from recgrid.read.reading import Reading, read_events
@@ -22,6 +22,7 @@ from recgrid.read.roles import assign_roles
 from recgrid.read.side import read_side
 from recgrid.read.split_folder import is_split_folder, read_split_folder
 from recgrid.read.table import Hints, Table
+from recgrid.read.where import Condition
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,11 @@ def load(options: DataOptions, test: Any = None, new_stock: bool = False) -> Dat
     if held_out is not None:
         held_out = replace(held_out, ordered=data.events.order is not None)
         data = _with_test(data, _read(held_out, options, described or [], is_test=True).data)
+        data = replace(data, is_public=data.is_public and test is None)
     if not is_split:
         data = _without_equal_ratings(data)
-    data = _with_side(replace(reading, data=data), users, options)
     data = _with_side(replace(reading, data=data), items, options, new_stock and options.items is not None)
+    data = _with_side(replace(reading, data=data), users, options)  # second, as it may name items by their titles
     return data.noting(feed.credit) if feed.credit else data
 
 
@@ -71,7 +73,11 @@ def _read(feed: Feed, options: DataOptions, described: list[str], is_test: bool)
     if isinstance(feed.events, Dataset):
         return Reading(feed.events)
     table = feed.table(options)
-    return read_events(feed.name, table, assign_roles(table, feed.wanted, described), is_test)
+    roles = assign_roles(table, feed.wanted, described)
+    filtered = {text: position(table, Condition.parse(text).column, "--where") for text in options.where}
+    user_filters = tuple(text for text, column in filtered.items() if column == roles.columns["user"])
+    reading = read_events(feed.name, table, roles, is_test)
+    return replace(reading, data=replace(reading.data, is_public=bool(feed.credit), user_filters=user_filters))
 
 
 def _with_test(data: Dataset, test: Dataset) -> Dataset:

@@ -10,7 +10,8 @@ import pyarrow as pa
 
 from recgrid.contract.arrays import Array
 from recgrid.contract.features import Features
-from recgrid.data.dataset import Dataset
+from recgrid.contract.outliers import FEW
+from recgrid.data.dataset import Dataset, PrivateNote
 from recgrid.data.events import Events
 from recgrid.errors import RecgridError
 from recgrid.machine import together
@@ -40,22 +41,21 @@ def read_events(name: str, table: Table, roles: Roles, is_test: bool) -> Reading
     """It empties the table, to make room for sorting."""
     table, users, items = _with_ids(table, roles.columns)
     numbers = (partial(_numbers, table, roles, role) for role in ("rating", "count"))
-    (times, time_fault), ratings, counts = together(partial(_times, table, roles), *numbers)
+    times, ratings, counts = together(partial(_times, table, roles, is_test), *numbers)
     events = Events(users.codes, items.codes, ratings, counts, times, table.order)
+    if times is not None and (untimed := np.isnan(times)).any():
+        note = f"dropped {untimed.sum():,} rows with a missing, unreadable or stray time"
+        table = table.keeping(~untimed).noting(f"{note}, the first at {table.place(int(untimed.argmax()))}")
+        users, items = (canonical(ids.codes[~untimed], ids.texts) for ids in (users, items))
+        events = replace(events.take(~untimed), users=users.codes, items=items.codes)
     features = Features(len(users.texts)), Features(len(items.texts), _titles(table, roles, items))
-    data = Dataset(name, events, users.texts, items.texts, *features, time_fault=time_fault)
-
+    data = Dataset(name, events, users.texts, items.texts, *features)
     data = data.noting(_understood(table, roles.columns), _first_event(data), *table.notes)
-    if time_fault:
-        data = data.noting(f"times are not used, as {data.no_times}")
     data = data.noting(*_count_notes(table, roles, events), *weigh_doubts(table, roles, data, is_test))
 
     table.columns.clear()
     pa.default_memory_pool().release_unused()
-    events = events.sorted()
-    if time_fault and events.order is None and _rated_twice(events):
-        raise RecgridError(f"times must say which of two ratings of one pair is the latest, but {data.no_times}")
-    return Reading(replace(data, events=events), table.source, table.names, roles.columns)
+    return Reading(replace(data, events=events.sorted()), table.source, table.names, roles.columns)
 
 
 def _with_ids(table: Table, roles: Mapping[str, int]) -> tuple[Table, Ids, Ids]:
@@ -81,14 +81,31 @@ def _with_ids(table: Table, roles: Mapping[str, int]) -> tuple[Table, Ids, Ids]:
     return replace(table.keeping(keep), notes=(*table.notes, *notes)), users, items
 
 
-def _times(table: Table, roles: Roles) -> tuple[Array | None, str]:
-    """The times, and any fault in them. Unreadable times are an error only for work that needs them."""
+def _times(table: Table, roles: Roles, is_test: bool) -> Array | None:
+    """NaN for a few that cannot be used; many are an error. A held-out part is too small to show which are stray."""
     if "time" not in roles.columns:
-        return None, ""
+        return None
+    column = roles.columns["time"]
     try:
-        return dates.read_times(table.columns[roles.columns["time"]]), ""
+        times = dates.read_times(table.columns[column])
     except BadValue as bad:
-        return None, str(bad.located(table, roles.columns["time"]))
+        leaving_out = _without(table, roles, "time")
+        raise RecgridError(f"{bad.located(table, column)}, or leave the column out with {leaving_out}") from None
+    _allow_few(np.isnan(times), table, roles, "is not a time in the column's format, such as 2020-12-31")
+    if not is_test:
+        stray = dates.strays(times)
+        _allow_few(stray, table, roles, "lies far from all the other times")
+        times[stray] = np.nan
+    return times
+
+
+def _allow_few(unusable: Array, table: Table, roles: Roles, problem: str) -> None:
+    if unusable.mean() > FEW:
+        row, column = int(unusable.argmax()), roles.columns["time"]
+        (text,) = values.strings(table.columns[column].slice(row, 1))
+        fault = f"{text[:40]!r} {problem}" if text else "the time is missing"
+        bad = BadValue(row, f"{fault} ({unusable.sum():,} of {len(unusable):,} rows)")
+        raise RecgridError(f"{bad.located(table, column)}; {_ways_out(table, roles, 'time', row)}")
 
 
 def _numbers(table: Table, roles: Roles, role: str) -> Array | None:
@@ -107,12 +124,15 @@ def _numbers(table: Table, roles: Roles, role: str) -> Array | None:
         if by_position and bad.row == 0:
             advice = f"say which columns to read, such as {columns_flag(table, likely_roles(table, {}))}"
         else:
-            drop = dropping_flag(table, column, values.strings(table.columns[column].slice(bad.row, 1)).tolist())
-            advice = (
-                f"correct it, drop such rows with {drop} or leave the column out with {_without(table, roles, role)}"
-            )
+            advice = _ways_out(table, roles, role, bad.row)
         raise RecgridError(f"{bad.located(table, column)}; {advice}") from None
     return found
+
+
+def _ways_out(table: Table, roles: Roles, role: str, row: int) -> str:
+    column = roles.columns[role]
+    drop = dropping_flag(table, column, values.strings(table.columns[column].slice(row, 1)).tolist())
+    return f"correct it, drop such rows with {drop} or leave the column out with {_without(table, roles, role)}"
 
 
 def _without(table: Table, roles: Roles, role: str) -> str:
@@ -144,7 +164,7 @@ def _first_event(data: Dataset) -> str:
             facts.append(f"{role} {column[0]:g}")
     if events.times is not None:
         facts.append(f"time {dates.shown(events.times[0])}")
-    return f"first row: {', '.join(facts)}"
+    return PrivateNote(f"first row: {', '.join(facts)}")
 
 
 def _count_notes(table: Table, roles: Roles, events: Events) -> list[str]:
@@ -160,9 +180,3 @@ def _count_notes(table: Table, roles: Roles, events: Events) -> list[str]:
     if events.ratings is None and (zeros := (events.counts == 0).sum()):
         notes.append(f"{zeros:,} rows with a count of 0 are no likes")
     return notes
-
-
-def _rated_twice(events: Events) -> bool:
-    if events.ratings is None:
-        return False
-    return bool(((np.diff(events.keys) == 0) & (np.diff(events.ratings) != 0)).any())

@@ -7,6 +7,7 @@ import numpy as np
 
 from recgrid.contract.arrays import Array
 from recgrid.contract.features import Features
+from recgrid.data.dataset import PrivateNote
 from recgrid.errors import RecgridError
 from recgrid.read import values
 from recgrid.read.columns import USUAL, columns_flag, plain, position
@@ -61,7 +62,7 @@ def read_side(table: Table, role: str, wanted: Mapping[str, str], events: Readin
         facts.append(f"not read: {', '.join(unread)}")
     if left_out := [_name(table, place) for place in sorted(of_events - {title})]:
         facts.append(f"not read, as they describe events: {', '.join(left_out)}")
-    facts += table.notes
+    facts += [note for note in table.notes if not isinstance(note, PrivateNote)]
     if repeats := len(table) - len(rows):
         facts.append(f"{repeats:,} repeated ids merged")
     facts.append(f"covers {len(known.intersection(rows)):,} of {len(known):,} {role}s")

@@ -2,8 +2,8 @@
 
 import os
 import re
-import shlex
 import zipfile
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
@@ -14,12 +14,14 @@ import pyarrow as pa
 from recgrid.errors import RecgridError
 from recgrid.read import files
 from recgrid.read.columns import plain
+from recgrid.read.copies import Copies
 from recgrid.read.delimited import read_delimited
 from recgrid.read.files import File
 from recgrid.read.formats import READERS
 from recgrid.read.pages import Page, gathered
 from recgrid.read.table import Hints, Table, text_column
 from recgrid.read.values import strings
+from recgrid.terminal import command_line
 
 _PARTITION = re.compile(r"([^/\\=]+)=([^/\\]*)(?=[/\\])")
 
@@ -37,6 +39,9 @@ def read_table(source: str, parts: list[File], hints: Hints) -> Table:
             for file, partition in zip(parts, partitions, strict=True)
             for table in _read(file.name, [file], hints)
         ]
+        copies = Copies()
+        for table in tables:
+            copies.check_table(table)
     else:
         tables = _read(source, parts, hints)
     if not tables:
@@ -47,8 +52,15 @@ def read_table(source: str, parts: list[File], hints: Hints) -> Table:
 def _read(source: str, parts: list[File], hints: Hints) -> list[Table]:
     if reader := READERS.get(files.suffix(parts[0])):
         return [reader(file, hints) for file in parts]
-    pages = (Page(file.name, *files.read_text(file, hints.encoding)) for file in parts)
-    return [read_delimited(run) for run in gathered(source, pages, hints)]
+    return [read_delimited(run) for run in gathered(source, read_pages(parts, hints), hints)]
+
+
+def read_pages(parts: list[File], hints: Hints) -> Iterator[Page]:
+    copies = Copies()
+    for file in parts:
+        page = Page(file.name, *files.read_text(file, hints.encoding))
+        copies.check_text(page.name, page.text)
+        yield page
 
 
 def _check_alike(source: str, parts: list[File]) -> None:
@@ -70,7 +82,7 @@ def check_no_test_part(source: str, parts: list[File]) -> None:
         return
     is_zipped = isinstance(parts[0], zipfile.Path)
     training, testing = (min(each) if is_zipped else str(Path(folder, min(each))) for each in (train, test))
-    flags = shlex.join(["--dataset", training, "--test", testing])
+    flags = command_line(["--dataset", training, "--test", testing])
     raise RecgridError(f"{source} holds training and test files; {'unpack it and ' if is_zipped else ''}give {flags}")
 
 

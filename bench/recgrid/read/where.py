@@ -3,17 +3,18 @@
 import csv
 import io
 import re
-import shlex
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from recgrid.data.dataset import PrivateNote
 from recgrid.errors import RecgridError
 from recgrid.read.columns import position, reference
 from recgrid.read.table import Table
 from recgrid.read.values import distinct
+from recgrid.terminal import command_line
 
 
 @dataclass(frozen=True)
@@ -37,14 +38,14 @@ class Condition:
         present, listed = [_comparable(text) for text in texts], set(map(_comparable, self.values))
         matches = np.array([text in listed for text in present], bool)[codes]
         kept = matches if self.keeps else ~matches
-        flag = shlex.join(["--where", self.text])
+        flag = command_line(["--where", self.text])
         if not kept.any():
             examples = ", ".join(repr(text[:40]) for text in texts[:8])
             raise RecgridError(f"{flag} leaves no rows of {table.source}; that column holds {examples}")
-        note = f"{flag} dropped {(~kept).sum():,} of {len(table):,} rows"
+        table = table.keeping(kept).noting(f"--where on {self.column} dropped {(~kept).sum():,} of {len(table):,} rows")
         if absent := sorted(listed.difference(present)):
-            note += f"; no row has {' or '.join(map(repr, absent))}"
-        return table.keeping(kept).noting(note)
+            return table.noting(PrivateNote(f"{flag}: no row has {' or '.join(map(repr, absent))}"))
+        return table
 
 
 def dropping_flag(table: Table, column: int, values: Sequence[str]) -> str:
@@ -52,7 +53,7 @@ def dropping_flag(table: Table, column: int, values: Sequence[str]) -> str:
     listed = io.StringIO()
     if any(values):
         csv.writer(listed, lineterminator="").writerow(values)
-    return shlex.join(["--where", f"{reference(table, column)}!={listed.getvalue()}"])
+    return command_line(["--where", f"{reference(table, column)}!={listed.getvalue()}"])
 
 
 def _comparable(text: str) -> str:
