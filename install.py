@@ -31,7 +31,7 @@ def main(extras: "list[str]") -> None:
 
     make_venv()
     if sys.platform == "linux" and not shutil.which("nvidia-smi"):
-        install_cpu_torch(os.environ.get("RECGRID_TORCH_INDEX", CPU_INDEX))
+        install_cpu_torch(os.environ.get("RECGRID_TORCH_INDEX"))
     say("Installing recgrid and its libraries")
     if not pip("--editable", str(ROOT), *required):
         sys.exit("The set-up failed; pip gives the reason above.")
@@ -59,13 +59,16 @@ def make_venv() -> None:
         sys.exit("The set-up failed; venv gives the reason above.")
 
 
-def install_cpu_torch(index: str) -> None:
+def install_cpu_torch(own_index: "str | None") -> None:
     """The usual Linux build brings gigabytes of CUDA, which are of no use without a GPU."""
     if pip("--no-index", "--no-deps", "torch", log=VENV / "torch.log"):  # it is installed, or on this disk
         return
     say("No GPU found: installing torch's CPU build")
-    if not (answers(f"{index}/torch/") and pip("--index-url", index, "--no-deps", "torch")):
-        say(f"Nothing came from {index}; torch will come from your usual index, perhaps with about 3 GB of CUDA")
+    # An index that the user named may hold a password, so only pip, which hides that, contacts it or names it.
+    is_worth_trying = own_index or answers(f"{CPU_INDEX}/torch/")
+    if not (is_worth_trying and pip("--index-url", own_index or CPU_INDEX, "--no-deps", "torch")):
+        source = "$RECGRID_TORCH_INDEX" if own_index else CPU_INDEX
+        say(f"Nothing came from {source}; torch will come from your usual index, perhaps with about 3 GB of CUDA")
 
 
 def answers(address: str) -> bool:

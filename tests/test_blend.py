@@ -17,6 +17,7 @@ import recgrid
 from helpers import QUICK, SMALL, adapter, data_of, figures, plugin, protocol_of, stamps, summary
 from recgrid.blend import list_learner, softmax, trees
 from recgrid.blend.candidates import HEARD, PROPOSED, Candidates, Opinion
+from recgrid.blend.choice import by_user, is_sure
 from recgrid.blend.lists import ListBlend
 from recgrid.blend.ratings import RatingBlend
 from recgrid.cell.fit import fit, prepared
@@ -161,7 +162,7 @@ def test_trees_find_what_no_linear_ranker_can_and_without_lightgbm_it_says_so(mo
         return results.report.summary.line("blend")
 
     boosted = blended("boosted")
-    monkeypatch.setattr(trees, "available", lambda: False)
+    monkeypatch.setattr(trees, "obstacle", lambda: "it is missing: pip install lightgbm")
     linear = blended("linear")
     assert "trees" in boosted.blendings[0].method and boosted.mean["ndcg@10"] > 1.1 * linear.mean["ndcg@10"]
     assert "pip install lightgbm" in linear.note and not boosted.note
@@ -256,3 +257,9 @@ def test_the_linear_weights_minimise_the_penalised_cross_entropy():
     flat = features.reshape(-1, 3).astype(np.float32), np.eye(each, dtype=np.float32)[hits].ravel()
     found = softmax.linear_weights(softmax.Examples(candidates, *flat))
     np.testing.assert_allclose(found, minimize(loss, np.zeros(3)).x, rtol=0.01)
+
+
+def test_one_users_queries_count_as_one_draw():
+    gains, users = np.r_[np.ones(200), np.tile([0.5, -0.5], 20)], np.r_[np.zeros(200), 1:41]
+    assert is_sure(gains) and not is_sure(by_user(gains, users))
+    assert by_user(gains, users).mean() == pytest.approx(gains.mean())

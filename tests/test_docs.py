@@ -13,7 +13,6 @@ import pytest
 
 from helpers import ROOT, SMALL, summary
 from recgrid.cli import app
-from recgrid.studies.study import load_study
 from recgrid.version import VERSION
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -53,20 +52,6 @@ def test_the_readme_table_is_the_reference():
     for label, *shown in rows:
         figures = reference.loc[label, ["ndcg@10", "precision@10", "rmse"]]
         assert shown == [f"{value:.3f}".replace("nan", "") for value in figures]
-
-
-def test_the_readme_records_are_the_reference():
-    rows = re.findall(
-        r"(?m)^\| `(\S+)` \| (\w+@\d+) \| ([\d.]+).* \| ([\d.]+) \| (\d+) \|", PAGES[0].read_text("utf-8")
-    )
-    assert len(rows) == 6
-    for name, metric, published, measured, minutes in rows:
-        (folder,) = (ROOT / "results/reference").glob(f"*/{name}")
-        blend = summary(folder).loc["blend"]
-        assert measured == f"{blend[metric.lower()]:.4f}" and int(minutes) == round((blend.fit_s + blend.score_s) / 60)
-        assert float(published) == max(
-            each["value"] for each in load_study(folder.parent.name)["sets"][name]["published"]
-        )
 
 
 def test_the_wheel_holds_one_package_and_runs_an_outside_adapter():

@@ -31,11 +31,12 @@ def install(monkeypatch):
 
 
 @pytest.fixture
-def index(monkeypatch, tmp_path):
+def index(install, monkeypatch, tmp_path):
     Path("torch").mkdir()
     server = ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path))
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-    monkeypatch.setenv("RECGRID_TORCH_INDEX", f"http://127.0.0.1:{server.server_port}")
+    install.CPU_INDEX = f"http://127.0.0.1:{server.server_port}"
+    monkeypatch.delenv("RECGRID_TORCH_INDEX", raising=False)
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     yield server
     server.shutdown()
@@ -48,6 +49,13 @@ def test_it_takes_the_cpu_build_and_goes_on_without_what_cannot_be_built(index, 
     assert torch == f"--index-url http://127.0.0.1:{index.server_port} --no-deps torch"
     assert "optuna" in core and "lightfm" not in core and "pytest" not in core and extra.startswith("lightfm")
     assert "Left out lightfm" in capsys.readouterr().out
+
+
+def test_an_index_that_the_user_names_is_left_to_pip_and_never_printed(install, monkeypatch, capsys):
+    monkeypatch.setenv("RECGRID_TORCH_INDEX", "http://me:TOKEN@127.0.0.1:1/")
+    install.answers, install.pip = None, lambda *words, log=None: install.asked.append(words) or "torch" not in words
+    install.main([])
+    assert "http://me:TOKEN@127.0.0.1:1/" in install.asked[1] and "TOKEN" not in capsys.readouterr().out
 
 
 def test_an_index_that_does_not_answer_is_passed_over(index, install, capsys):

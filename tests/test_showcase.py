@@ -33,9 +33,12 @@ def test_histories_and_hits_are_the_users_own(split, monkeypatch):
     results = run(split=split, charts=False)
     with open_existing(results.path) as store:
         shown = people(results.report.summary, store)
-    assert len({person.id for person in shown}) == 3
-    for person in shown:
-        own = EVENTS[EVENTS["user"] == person.id].sort_values("time")["item"].map(TITLES).tolist()
+    users = [query.user for query in showcase.read_showcase(Path("out/cells/examples.json")).people]
+    assert len(set(users)) == 3
+    for user, person in zip(users, shown, strict=True):
+        own = (
+            EVENTS[EVENTS["user"] == sorted(set(EVENTS["user"]))[user]].sort_values("time")["item"].map(TITLES).tolist()
+        )
         history, held, *lists = ([entry.title for entry in column.entries] for column in person.panels)
         assert history[::-1] == own[: len(history)] and set(held) == set(own[len(history) :][: len(held)])
         assert held and len(lists) == 2 and all(titles and not set(titles) & set(history) for titles in lists)
@@ -45,7 +48,7 @@ def test_histories_and_hits_are_the_users_own(split, monkeypatch):
 def test_only_the_page_shows_them_as_text_and_it_opens_without_them(cli):
     run(split="last")
     Path("out/report.html").unlink()
-    assert cli("report", "out").code == 0
+    assert cli("report", "out", "--examples").code == 0
     page = Path("out/report.html").read_text("utf-8")
     assert "<b>" not in page and set(map(html.unescape, re.findall("<mark>✓ (.*?)</mark>", page))) <= {*TITLES.values()}
     assert not any(
@@ -59,4 +62,6 @@ def test_only_the_page_shows_them_as_text_and_it_opens_without_them(cli):
 
     for damage in (lambda file: file.write_text("{"), Path.unlink):
         damage(Path("out/cells/examples.json"))
-        assert cli("report", "out").code == 0 and "Title &" not in Path("out/report.html").read_text("utf-8")
+        assert cli("report", "out", "--examples").code == 0 and "Title &" not in Path("out/report.html").read_text(
+            "utf-8"
+        )

@@ -73,13 +73,13 @@ def run_grid(options: Options, show: Callable[[Report], object] = lambda _: None
             store.save_ids(record.ids)
             failed = fill(plan, store, stale)
         except (KeyboardInterrupt, RecgridError) as stop:
-            report = Report(summarise(store, stale, running))
+            report = Report(summarise(store, stale, running), options.examples)
             if isinstance(stop, KeyboardInterrupt):
                 show(report)
                 say("Finished cells are stored; the same command resumes.")
             report.publish(store, charts=False)
             raise
-        report = Report(summarise(store, stale, running))
+        report = Report(summarise(store, stale, running), options.examples)
         show(report)
         report.publish(store, options.charts)
     say(f"Results are in {store.path}")

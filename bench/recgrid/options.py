@@ -144,6 +144,8 @@ class Options(CutOptions):
     """The results folder. By default results/DATASET/SPLIT."""
     charts: Annotated[bool, Flag(group=OUTPUT, negative="--no-charts")] = True
     """Draw the charts and report.html."""
+    examples: Annotated[bool, Flag(group=OUTPUT, show_default=False)] = False
+    """Show three users' histories and lists in report.html, without ids. demo and the named sets always do."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "predictions", _prediction_sources(self.predictions))

@@ -25,12 +25,21 @@ def paragraph(text: str, indent: str = "") -> str:
 
 
 def command_line(words: Iterable[str]) -> str:
-    """For a POSIX shell. Control characters are spelt out, so that the line is both safe to show and right."""
+    """For this system's shell. Control characters are spelt out, so that the line is both safe to show and right."""
+    if sys.platform == "win32":
+        return " ".join(map(_quoted_for_windows, words))
 
     def spelt(match: re.Match[str]) -> str:
         return "'$'" + "".join(f"\\x{byte:02x}" for byte in match[0].encode()) + "''"
 
     return _CONTROL.sub(spelt, shlex.join(words))
+
+
+def _quoted_for_windows(word: str) -> str:
+    """cmd.exe keeps single quotes. Within double ones a quote is doubled, as are the backslashes before any quote."""
+    if re.fullmatch(r"[\w.:/\\=+-]+", word):
+        return word
+    return '"' + re.sub(r'(\\+)(?="|$)', r"\1\1", printable(word)).replace('"', '""') + '"'
 
 
 def say(text: str) -> None:

@@ -16,7 +16,7 @@ SURE = 2
 """A gain is believed from this many standard errors."""
 ALONE = "the best member alone, as no blend did better on validation data"
 Gains = Callable[[list[str], list[str]], list[Array]]
-"""Given some members and some others: for each of the others, how far it would lower each query's loss."""
+"""Given some members and some others: for each of the others, how far it would lower each user's loss."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,12 @@ def helpful(by_merit: list[str], gains: Gains, worth: float) -> list[str]:
         kept.append(best)
         rest.remove(best)
     return kept
+
+
+def by_user(gains: Array, users: Array) -> Array:
+    """From a gain for each query, one for each user, with the same mean. One user's queries are not independent."""
+    distinct, places = np.unique(users, return_inverse=True)
+    return np.bincount(places, gains) * len(distinct) / len(users)
 
 
 def is_sure(gains: Array) -> bool:

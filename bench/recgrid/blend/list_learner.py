@@ -5,7 +5,18 @@ import numpy as np
 from recgrid import kernels
 from recgrid.blend import trees
 from recgrid.blend.candidates import HEARD, PROPOSED, Candidates, Opinion
-from recgrid.blend.choice import ALONE, MOST_MEMBERS, PARTS, Conclusion, dealt, helpful, is_sure, sampled, shares_of
+from recgrid.blend.choice import (
+    ALONE,
+    MOST_MEMBERS,
+    PARTS,
+    Conclusion,
+    by_user,
+    dealt,
+    helpful,
+    is_sure,
+    sampled,
+    shares_of,
+)
 from recgrid.blend.ranker import Ranker, features_of
 from recgrid.blend.signals import Signals
 from recgrid.blend.softmax import Examples, linear_weights
@@ -64,7 +75,7 @@ class ListLearner:
 
         before = losses(examples.features)
         widened = (np.hstack([examples.features, each.take(people).features(examples.candidates)]) for each in rest)
-        return [before - losses(features) for features in widened]
+        return [by_user(before - losses(features), self.request.users[people]) for features in widened]
 
     def _examples(self, opinions: list[Opinion], most: int) -> tuple[Examples, Array]:
         """Of the queries with a hit among their candidates, as no others teach anything; and those queries."""
@@ -96,7 +107,8 @@ class ListLearner:
             linear = kept_back.features @ start
             rounds, boosted = trees.best_rounds(learning, kept_back, start, self.train)
             before, after = (self._merit(kept_back.candidates, own, people[~learns]) for own in (linear, boosted))
-            if after > before and is_sure(kept_back.losses(linear) - kept_back.losses(boosted)):
+            gains = by_user(kept_back.losses(linear) - kept_back.losses(boosted), self.request.users[people[~learns]])
+            if after > before and is_sure(gains):
                 grown = trees.grown(examples, weights, rounds, self.train)
                 return "a linear ranker, corrected by boosted trees", Ranker(weights, grown)
         return "a linear ranker", Ranker(weights)

@@ -37,7 +37,7 @@ class ListBlend(Blend, Reranker):
         return self.combiner is not None and bool(self.combiner.trees)
 
     def advice(self, data: Profile) -> str | None:
-        return None if trees.available() else "is linear, as LightGBM is not installed: pip install lightgbm"
+        return None if trees.available() else f"is linear, as {trees.obstacle()}"
 
     def memory(self, data: Profile) -> float:
         return super().memory(data) + learner_memory(data, len(self.members))

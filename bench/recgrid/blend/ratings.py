@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from recgrid.blend.base import Blend
-from recgrid.blend.choice import ALONE, PARTS, Conclusion, dealt, helpful, shares_of
+from recgrid.blend.choice import ALONE, PARTS, Conclusion, by_user, dealt, helpful, shares_of
 from recgrid.cell.rank import Ranking, Request
 from recgrid.cell.score import score_histories, score_users
 from recgrid.contract.adapter import Adapter
@@ -72,7 +72,7 @@ class RatingLearner:
 
         def gains(kept: list[str], rest: list[str]) -> list[Array]:
             before = self._losses(design(kept), parts)
-            return [before - self._losses(design([*kept, label]), parts) for label in rest]
+            return [by_user(before - self._losses(design([*kept, label]), parts), self.request.users) for label in rest]
 
         kept = helpful(by_merit, gains, WORTH * least / len(self.request.users))
         terms = design(kept)

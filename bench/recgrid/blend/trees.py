@@ -1,7 +1,7 @@
 """Boosted trees that correct a linear ranker. They need LightGBM."""
 
-from functools import lru_cache
-from importlib.util import find_spec
+from functools import cache, lru_cache
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -26,8 +26,20 @@ SETTINGS = {
 }
 
 
+@cache
+def obstacle() -> str | None:
+    """Why LightGBM cannot be used here, with the fix."""
+    try:
+        import_module("lightgbm")
+    except ImportError:
+        return "LightGBM is not installed: pip install lightgbm"
+    except OSError:
+        return "LightGBM cannot load its OpenMP library: brew install libomp on a Mac, or install libgomp on Linux"
+    return None
+
+
 def available() -> bool:
-    return find_spec("lightgbm") is not None
+    return obstacle() is None
 
 
 def best_rounds(learning: Examples, kept_back: Examples, weights: Array, train: Train) -> tuple[int, Array]:

@@ -51,7 +51,7 @@ def _take_out_modules() -> dict[str, ModuleType]:
 
 
 def _is_outside(name: str, module: object) -> bool:
-    if name in ("recgrid", "__main__") or name in sys.stdlib_module_names or name.startswith(PREFIX):
+    if name in ("recgrid", "__main__", "__mp_main__") or name in sys.stdlib_module_names or name.startswith(PREFIX):
         return False
     place = _place(module)
     return place is not None and not _is_installed(place)

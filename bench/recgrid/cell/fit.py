@@ -108,7 +108,7 @@ def _load_libraries(adapter: Adapter) -> None:
     for module in adapter.libraries:
         try:
             import_module(module)
-        except ImportError as error:
+        except (ImportError, OSError) as error:  # the second, where a library of the system is missing
             raise Skip(f"{install_advice(adapter, module)} ({error})") from None
 
 

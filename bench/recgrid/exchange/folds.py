@@ -1,6 +1,7 @@
 """Writing folds as CSV files with the original ids."""
 
 import json
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,7 +22,7 @@ from recgrid.read.load import load
 from recgrid.read.split_folder import read_split_folder
 from recgrid.read.split_record import FileMark, SplitRecord
 from recgrid.report.tables import inert
-from recgrid.store.atomic import PARTIAL, explained
+from recgrid.store.atomic import PARTIAL, explained, remove_leftovers
 from recgrid.terminal import command_line, say
 
 _NEEDS_QUOTES = re.compile(r'[",]|^\s|\s$')
@@ -35,7 +36,8 @@ def write_split(options: SplitOptions) -> Path:
     cut = cut_data(load(options, options.test), options, lists=True)
     with explained(out):
         out.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(PARTIAL, ".", out) as staging:
+        remove_leftovers(out)
+        with TemporaryDirectory(f".{os.getpid()}{PARTIAL}", ".", out) as staging:
             record = _write_files(cut, Path(staging))
             if _holds(out, record):
                 say(f"{out} already holds these folds")

@@ -7,9 +7,13 @@ import os
 import shutil
 import signal
 import sys
+import time
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
+
+REMOVAL_ATTEMPTS = 50
 
 
 def kill_tree(process: psutil.Process) -> None:
@@ -31,7 +35,11 @@ def main(scratch: str) -> None:
     for worker in workers:
         if worker.is_running():  # false for another process that has been given the same number
             kill_tree(worker)
-    shutil.rmtree(scratch, ignore_errors=True)
+    for _ in range(REMOVAL_ATTEMPTS):  # Windows removes no file that a dying worker still has open
+        shutil.rmtree(scratch, ignore_errors=True)
+        if not Path(scratch).exists():
+            return
+        time.sleep(0.1)
 
 
 if __name__ == "__main__":

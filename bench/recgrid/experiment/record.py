@@ -12,20 +12,21 @@ import numpy as np
 from recgrid import machine
 from recgrid.catalogue.folder import digest
 from recgrid.contract.features import Features
-from recgrid.data.dataset import Dataset
+from recgrid.contract.outliers import time_span
+from recgrid.data.dataset import Dataset, PrivateNote
 from recgrid.data.defaults import choose_seen
 from recgrid.data.fold import HELD
 from recgrid.data.ordered_splits import date
 from recgrid.experiment.plan import Plan
 from recgrid.experiment.row import Row
-from recgrid.options import DataOptions, arguments
+from recgrid.options import DataOptions, Options, arguments
 from recgrid.store import migration
 from recgrid.store.folder import IDS, SHOWCASE
 from recgrid.store.showcase import choose_showcase
 from recgrid.terminal import command_line
 from recgrid.version import VERSION
 
-INCIDENTAL = ("jobs", "scheduler", "force", "debug", "out", "charts")
+INCIDENTAL = ("jobs", "scheduler", "force", "debug", "out", "charts", "examples")
 """Options that change no figure, and so stay out of the command that repeats a run."""
 
 
@@ -45,14 +46,15 @@ class Record:
     @cached_property
     def run(self) -> dict[str, Any]:
         """What run.json says of this command."""
-        plan, options, data = self.plan, self.plan.options, self.plan.data
+        plan, options, data = self.plan, self._shareable_options, self.plan.data
         repeatable = [each.name for each in fields(options) if each.name not in INCIDENTAL]
         return {
             "data": {
                 "name": data.name,
                 "fingerprint": self._fingerprint(),
                 "summary": data.summary(),
-                "notes": data.notes,
+                "notes": [note for note in data.notes if not isinstance(note, PrivateNote)],
+                "public": data.is_public,
                 "shape": _shape(data),
             },
             "protocol": plan.protocol.record,
@@ -68,12 +70,19 @@ class Record:
             "data_arguments": self._data_arguments(),
         }
 
+    @property
+    def _shareable_options(self) -> Options:
+        """With a placeholder for the ids in any `--where` on the users."""
+        options, user_filters = self.plan.options, self.plan.data.user_filters
+        where = (f"{text.partition('=')[0]}=USERS" if text in user_filters else text for text in options.where)
+        return replace(options, where=tuple(where))
+
     def format_1_fingerprint(self) -> str:
         return migration.format_1_fingerprint(self.plan.folds, self._described)
 
     def _data_arguments(self) -> list[str]:
         """For `fit`. Its default for `--seen` knows nothing of the split, so this run's rule is named if it differs."""
-        options, seen = self.plan.options, self.plan.protocol.seen
+        options, seen = self._shareable_options, self.plan.protocol.seen
         if self.plan.protocol.split.moves_pairs and seen != choose_seen(self.plan.data)[0]:
             options = replace(options, seen=seen)
         return arguments(options, [each.name for each in fields(DataOptions)])
@@ -117,7 +126,7 @@ def _shape(data: Dataset) -> dict[str, Any]:
         "density": len(data.pairs) / (len(data.user_ids) * len(data.item_ids)),
         "median_items": float(np.median(items[items > 0])),
         "one_event_users": float((events[events > 0] == 1).mean()),
-        "span": [] if times is None else [date(each).partition(" ")[0] for each in (times.min(), times.max())],
+        "span": [] if times is None else [date(each).partition(" ")[0] for each in time_span(times, data.events.users)],
     }
 
 

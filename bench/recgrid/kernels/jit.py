@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
@@ -34,12 +35,15 @@ _CACHE = _cache_folder()
 
 def kernel(function: F) -> F:
     """Compile on first use, keep the result on disk, and run without the GIL."""
+    compiled: Any = numba.njit(nogil=True, error_model="numpy")(function)
     settings = vars(config)
     users_own, settings["CACHE_DIR"] = settings["CACHE_DIR"], _CACHE
     try:
-        return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+        with suppress(RuntimeError):  # no folder can be written, so each process compiles for itself
+            compiled.enable_caching()
     finally:
         settings["CACHE_DIR"] = users_own
+    return cast(F, compiled)
 
 
 def unsigned(indices: Array) -> Array:

@@ -13,7 +13,7 @@ import numpy as np
 from recgrid.contract.arrays import Array
 from recgrid.errors import RecgridError
 from recgrid.machine import available_memory, size
-from recgrid.store.atomic import remove_leftovers, writing
+from recgrid.store.atomic import writing
 
 FORMAT = 1
 ABOUT = "recgrid-model"
@@ -43,10 +43,9 @@ def check_target(path: Path) -> None:
 
 def write_archive(path: Path, about: dict[str, Any], arrays: Arrays) -> None:
     check_target(path)
-    remove_leftovers(path)
     entries: dict[str, Any] = {str(number): array for number, array in enumerate(arrays.stored)}
     entries[ABOUT] = np.frombuffer(json.dumps({"format": FORMAT} | about).encode(), np.uint8)
-    with writing(path, durable=True) as file:
+    with writing(path, durable=True, private=True) as file:
         np.savez(file, **entries)
 
 

@@ -114,7 +114,7 @@ def _restore(fitted: Fitted, parts: dict[str, Part], archive: Archive) -> None:
     if isinstance(blend := fitted.adapter, Blend):
         Reader(blend, fitted.train, archive).restore(archive.about["blend"]["state"])
         if blend.has_trees and not trees.available():
-            raise RecgridError("this model holds boosted trees, which need LightGBM: pip install lightgbm")
+            raise RecgridError(f"this model holds boosted trees, and {trees.obstacle()}")
         blend.blending = Blending(**archive.about["blend"]["about"])
         blend.members = {label: blend.members[label] for label in parts}  # in the order that its weights have
     for label, part in parts.items():

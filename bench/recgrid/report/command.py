@@ -23,6 +23,9 @@ def report(
         tuple[str, ...], Flag(help="With --latex: rename a model. Repeats.", metavar="MODEL=NAME", show_default=False)
     ] = (),
     charts: Annotated[bool, Flag(help="Draw the charts and report.html.", negative="--no-charts")] = True,
+    examples: Annotated[
+        bool, Flag(help="Show three users' histories and lists in report.html, without ids.", show_default=False)
+    ] = False,
 ) -> int:
     """Rebuild tables and charts from stored cells. Given several folders, show how the order changes."""
     from recgrid.catalogue.staleness import Staleness
@@ -36,7 +39,7 @@ def report(
     reports = {}
     for folder in folders:
         with open_existing(folder.expanduser()) as store:
-            reports[str(folder)] = Report(summarise(store, Staleness(), {}))
+            reports[str(folder)] = Report(summarise(store, Staleness(), {}), examples)
             reports[str(folder)].publish(store, charts)
     summaries = {folder: built.summary for folder, built in reports.items()}
     metrics = stored_metrics(metric, summaries.values())

@@ -27,7 +27,6 @@ class Panel:
 
 @dataclass(frozen=True)
 class Person:
-    id: str
     panels: list[Panel]
 
 
@@ -66,4 +65,4 @@ def _person(showcase: Showcase, person: ShownQuery, lists: dict[str, list[int]])
     ]
     for label, items in lists.items():
         panels.append(Panel(label, [Entry(title(item), item in person.targets) for item in items], is_ranked=True))
-    return Person(printable(person.id), panels)
+    return Person(panels)

@@ -33,8 +33,9 @@ class Chart:
 
 
 class Report:
-    def __init__(self, summary: Summary) -> None:
-        self.summary = summary
+    def __init__(self, summary: Summary, examples: bool = False) -> None:
+        """`examples` asks for a few users' histories and lists on the page, which public data has anyway."""
+        self.summary, self.shows_examples = summary, examples or summary.run["data"].get("public", False)
         self.title = f"recgrid: {summary.title}"
         self.verdict, self.steps = verdict.verdict(summary), advice.next_steps(summary)
         self.fit_command = advice.fit_command(summary)
@@ -110,7 +111,8 @@ class Report:
         ]
         template = Template((HERE / "page.html").read_text("utf-8"), autoescape=True, trim_blocks=True)
         undrawn = len(charts) < len(self.charts)
-        return str(template.render(vars(self), pictures=pictures, undrawn=undrawn, people=people(self.summary, store)))
+        examples = people(self.summary, store) if self.shows_examples else []
+        return str(template.render(vars(self), pictures=pictures, undrawn=undrawn, people=examples))
 
     def publish(self, store: Store, charts: bool) -> None:
         """Charts are drawn only if their figures have changed. Outdated ones never stay, and the page is current."""

@@ -1,7 +1,8 @@
 """Writing a file whole or not at all."""
 
-import glob
 import os
+import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -15,33 +16,46 @@ PARTIAL = ".recgrid-partial"
 
 
 @contextmanager
-def writing(path: Path, durable: bool = False) -> Iterator[BinaryIO]:
+def writing(path: Path, durable: bool = False, private: bool = False) -> Iterator[BinaryIO]:
     """The file takes its name only once it is complete, so an earlier version survives any failure.
 
+    An earlier version's permissions are kept, and so is a link to it. A new `private` file is its owner's only.
     If `durable`, it has reached the disk by then, which takes time and covers a loss of power too.
     """
-    partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL}")
+    target = Path(os.path.realpath(path))
+    partial = target.with_name(f".{target.name}.{os.getpid()}{PARTIAL}")
     try:
         with explained(path):
-            path.parent.mkdir(parents=True, exist_ok=True)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            remove_leftovers(target.parent)
+            partial.touch(0o600 if private or target.exists() else 0o666)
             with partial.open("wb") as file:
                 yield file
                 if durable:
                     file.flush()
                     os.fsync(file.fileno())
-            partial.replace(path)
+            _take_permissions(partial, target)
+            partial.replace(target)
     finally:
         with suppress(OSError):
             partial.unlink()
 
 
-def remove_leftovers(path: Path) -> None:
-    """Of writes to this path by processes that were killed."""
-    for partial in path.parent.glob(f".{glob.escape(path.name)}.*{PARTIAL}"):
+def remove_leftovers(folder: Path) -> None:
+    """Of writes by processes that were killed."""
+    for partial in folder.glob(f".*{PARTIAL}"):
         writer = partial.stem.rpartition(".")[2]
         if writer.isdecimal() and not psutil.pid_exists(int(writer)):
+            shutil.rmtree(partial, ignore_errors=True)
             with suppress(OSError):
                 partial.unlink()
+
+
+def _take_permissions(partial: Path, earlier: Path) -> None:
+    with suppress(OSError):  # there is no earlier file, or the file system has no permissions
+        shutil.copymode(earlier, partial)
+        if sys.platform != "win32":
+            os.chown(partial, earlier.stat().st_uid, earlier.stat().st_gid)
 
 
 def write(path: Path, content: str | bytes) -> None:

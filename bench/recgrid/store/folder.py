@@ -129,7 +129,16 @@ def _opened(path: Path, run: dict[str, Any]) -> Store:
         say(f"{path / RUN} was missing or damaged; restoring it from its copy")
     store = Store(path, run)
     store.save_run()
+    _keep_private(path / "cells")
     return store
+
+
+def _keep_private(cells: Path) -> None:
+    """The cells hold every id, and lists from which users' histories can be read."""
+    with suppress(OSError):  # the folder is someone else's, or its file system has no permissions
+        cells.chmod(0o700)
+    if not (cells / ".gitignore").exists():
+        write(cells / ".gitignore", "*\n")
 
 
 def file_name(name: str) -> str:

@@ -1,6 +1,7 @@
 """Opening results of format 1. They are upgraded as they are read, and their cells' files stay as they are."""
 
 import hashlib
+import re
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,13 @@ from recgrid.data.events import Events
 from recgrid.data.fold import HELD, TRAINING, Fold
 
 FORMAT = 2
+_QUOTES_DATA = re.compile(r"^first row: |by a space, such as |: the user '|^times are not used|^--where (?!on )")
+"""The notes in which releases before 0.3 quoted ids and values."""
 
 
 def upgraded_run(run: dict[str, Any]) -> dict[str, Any]:
     """The content of run.json. Its old fingerprint stays known, as that is all that its cells carry."""
+    run["data"]["notes"] = [note for note in run["data"]["notes"] if not _QUOTES_DATA.search(note)]
     if run["format"] == FORMAT:
         return run
     added: dict[str, Any] = {

@@ -2,7 +2,7 @@
 
 import json
 import zipfile
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +24,6 @@ MOST_ITEMS = 10
 class ShownQuery:
     """One query. Items are positions in ids.json."""
 
-    id: str
     user: int
     earlier_queries: int
     """How many queries of the same user come before it; none but under `next`."""
@@ -65,7 +64,8 @@ def read_showcase(file: Path) -> Showcase | None:
     """None if the file is missing, as it is in older folders, or damaged."""
     try:
         plain = json.loads(file.read_bytes())
-        return Showcase(**plain | {"people": [ShownQuery(**person) for person in plain["people"]]})
+        people = [ShownQuery(*(person[each.name] for each in fields(ShownQuery))) for person in plain["people"]]
+        return Showcase(**plain | {"people": people})
     except (OSError, ValueError, KeyError, TypeError):
         return None
 
@@ -95,7 +95,6 @@ def _shown(queries: Queries, query: int, data: Dataset) -> ShownQuery:
     user, history = int(queries.users[query]), _histories(queries).take(np.array([query]))
     latest = history.items[::-1][:MOST_ITEMS]
     return ShownQuery(
-        id=str(data.user_ids[user]),
         user=user,
         earlier_queries=int((queries.users[:query] == user).sum()),
         events=len(history.items),
