@@ -92,9 +92,9 @@ class Pair:
 
 
 RANKING, ERROR = ("ndcg@10",), ("rmse",)
-FLOORS = discover().adapters
+ADAPTERS = discover().adapters
 PAIRS = {
-    "popularity and random": Pair(FLOORS["popularity"](), FLOORS["random"](), RANKING, uniform=True),
+    "popularity and random": Pair(ADAPTERS["popularity"](), ADAPTERS["random"](), RANKING, uniform=True),
     "noise features": Pair(ByFeature(column="a"), ByFeature(column="b"), RANKING + ERROR, uniform=True),
     "halves": Pair(FromHalf(half=0), FromHalf(half=1), RANKING),
     "halves, ratings": Pair(FromHalf(half=0, ratings=True), FromHalf(half=1, ratings=True), ERROR),

@@ -22,34 +22,36 @@ def flags(report):
     return [re.match(r"--adapter \w+|\S+", step)[0] for step in report.steps]
 
 
-def test_every_form_opens_with_the_winner_and_its_lead_over_the_better_floor():
+def test_every_form_opens_with_the_winner_and_its_lead_over_the_better_baseline():
     results = run(["ease", "popularity", "trending", "surprise-baseline", "mean"], split="last")
     table, (lists, ratings) = results.summary.set_index("adapter"), results.report.verdict
     ndcg, rmse = table["ndcg@10"], table["rmse"]
-    floor = ndcg[["popularity", "trending"]].idxmax()
-    ratio = ndcg["ease"] / ndcg[floor]
+    baseline = ndcg[["popularity", "trending"]].idxmax()
+    ratio = ndcg["ease"] / ndcg[baseline]
     lead = f"{ratio:.1f} times" if ratio >= 2 else f"{ratio - 1:.0%} above"
-    assert lists.startswith("For top-10 lists, use ease.") and f"{lead} the {ndcg[floor]:.4f} of {floor}," in lists
+    assert (
+        lists.startswith("For top-10 lists, use ease.") and f"{lead} the {ndcg[baseline]:.4f} of {baseline}," in lists
+    )
     below = float(re.search(rf"([\d.]+)% below the {rmse['mean']:.4f}", ratings)[1])
     assert below == pytest.approx(100 * (1 - rmse["surprise-baseline"] / rmse["mean"]), abs=0.5)
     assert repr(results).startswith(lists[:50]) and Path("out/summary.md").read_text("utf-8").split("\n\n")[2] == lists
 
 
-def test_with_no_floor_it_asks_for_one_and_a_floor_may_win():
+def test_with_no_baseline_it_asks_for_one_and_a_baseline_may_win():
     plugin("blunt")
     alone = run("blunt", adapter_dir="plugins").report
-    assert "Without a floor" in alone.verdict[0] and flags(alone) == ["--adapter popularity", "--adapter default"]
+    assert "Without a baseline" in alone.verdict[0] and flags(alone) == ["--adapter popularity", "--adapter default"]
     beaten = run("popularity").report
     assert "no model beats popularity" in beaten.verdict[0] and flags(beaten) == ["--adapter default"]
 
 
-def test_among_new_items_the_floor_is_chance():
+def test_among_new_items_the_baseline_is_chance():
     results = run(["tfidf", "popularity", "random"], SMALL, split="cold-items")
     chance = results.summary.set_index("adapter").loc["random", "ndcg@10"]
     assert f"the {chance:.4f} of random" in results.report.verdict[0]
 
 
-def test_a_lead_over_the_floor_that_could_be_chance_is_no_recommendation():
+def test_a_lead_over_the_baseline_that_could_be_chance_is_no_recommendation():
     train = [(f"u{user}", item) for user in range(30) for item in "ab"] + [("x", "c"), ("y", "c"), ("x", "d")]
     test = [(f"u{user}", "cd"[user < 16]) for user in range(30)]
     plugin("last-item")

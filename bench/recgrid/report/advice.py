@@ -16,10 +16,10 @@ def next_steps(summary: Summary) -> list[str]:
     """Only those that the folder shows no sign of, and that have something to work on."""
     if not summary.winner:
         return []
-    models = [line for line in summary.best_first if line.competes and not line.is_floor]
+    models = [line for line in summary.best_first if line.competes and not line.is_baseline]
     steps = []
-    if "ranking" in summary.headlines and not summary.floor("ranking"):
-        steps.append(f"--adapter {summary.floors['ranking'][0]} adds a floor: the score that a model has to beat.")
+    if "ranking" in summary.headlines and not summary.baseline("ranking"):
+        steps.append(f"--adapter {summary.baselines['ranking'][0]} adds a baseline: the score that a model must beat.")
     if len(models) < 2 and not any(line.record.get("default") for line in summary.lines):
         steps.append("--adapter default compares the usual models.")
     if untuned := _untuned(summary, models):

@@ -14,20 +14,20 @@ def background(summary: Summary) -> list[str]:
 
 
 def _winner(summary: Summary) -> Iterator[str]:
-    winner, floor = summary.winner, summary.floor("ranking")
-    if not winner or winner.is_floor:
+    winner, baseline = summary.winner, summary.baseline("ranking")
+    if not winner or winner.is_baseline:
         return
     if about := summary.described(winner).get("about"):
         yield f"How {winner.record['name']} works: {about}"
-    if floor:
+    if baseline:
         metric = summary.headlines["ranking"]
         gaps = [
-            f"{name} {winner.segment(name, metric):.3f} against {floor.segment(name, metric):.3f}"
+            f"{name} {winner.segment(name, metric):.3f} against {baseline.segment(name, metric):.3f}"
             for name in (*PEOPLE, *REPEATS)
             if name in winner.segments and name != "new users" and winner.segment(name, metric) >= 0
         ]
         if gaps:
-            yield f"Where it stands against {floor.label}, in {metric}: {'; '.join(gaps)}."
+            yield f"Where it stands against {baseline.label}, in {metric}: {'; '.join(gaps)}."
 
 
 def _shape(summary: Summary) -> Iterator[str]:

@@ -57,13 +57,15 @@ def _looks() -> Iterator[Style]:
 
 
 def _styled(summary: Summary, metric: str) -> Iterator[tuple[Line, Style]]:
-    """The leaders and the floors are named, with their places. The rest are grey, and share one name."""
+    """The leaders and the baselines are named, with their places. The rest are grey, and share one name."""
     ranked, named = summary.ranked(metric), summary.leaders(_task(metric), LEADERS)
-    looks, floor_markers = _looks(), cycle("ox")
+    looks, baseline_markers = _looks(), cycle("ox")
     for line in named:
-        style = {"color": BLACK, "marker": next(floor_markers), "fillstyle": "none"} if line.is_floor else next(looks)
+        style = (
+            {"color": BLACK, "marker": next(baseline_markers), "fillstyle": "none"} if line.is_baseline else next(looks)
+        )
         place = ranked.index(line) + 1
-        name = f"{place}. {_name(line)}" + (" (floor)" if line.is_floor else "")
+        name = f"{place}. {_name(line)}" + (" (baseline)" if line.is_baseline else "")
         yield line, style | {"label": name, "markersize": 6, "zorder": 3 + 1 / place}
     rest = [line for line in ranked if line not in named]
     for line in rest:
@@ -85,8 +87,10 @@ def _by_row(axes: Axes, summary: Summary, metric: str) -> None:
             estimates = [lines[place].estimates[metric] for place in places]
             values, margins = [each.value for each in estimates], [each.margin for each in estimates]
             axes.errorbar(values, places, xerr=margins, fmt=marker, color=colour, markersize=4, capsize=2, label=label)
-    if floor := summary.floor(_task(metric)):
-        axes.axvline(floor.mean[metric], color=BLACK, linestyle="--", linewidth=0.8, label=f"floor: {_name(floor)}")
+    if baseline := summary.baseline(_task(metric)):
+        axes.axvline(
+            baseline.mean[metric], color=BLACK, linestyle="--", linewidth=0.8, label=f"baseline: {_name(baseline)}"
+        )
     if len(every) > MOST_ROWS:
         axes.set_ylabel(f"the best {MOST_ROWS} of {len(every)} models")
     axes.set_yticks(range(len(lines)), [_name(line) for line in lines])

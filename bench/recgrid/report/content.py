@@ -29,7 +29,9 @@ def main_tables(summary: Summary, metrics: list[str]) -> list[TextTable]:
     lists = [name for name in metrics if m.needs_lists(name)]
     for top in dict.fromkeys(map(m.length, lists)):
         columns = sorted((name for name in lists if m.length(name) == top), key=lambda name: not m.is_accuracy(name))
-        has_rating_models = any("no_opinion" in line.mean and not line.is_floor for line in summary.ranked(columns[0]))
+        has_rating_models = any(
+            "no_opinion" in line.mean and not line.is_baseline for line in summary.ranked(columns[0])
+        )
         caption = f"{MARKS} {WHY_POOR}" if has_rating_models else MARKS
         tables.append(_table(summary, f"Ranking, top {top}", columns, caption))
     if columns := [name for name in metrics if m.needs_ratings(name)]:

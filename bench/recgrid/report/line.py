@@ -15,7 +15,7 @@ from recgrid.store.cells import Cell
 from recgrid.store.shelf import Shelf, Slot
 from recgrid.terminal import printable
 
-FLOORS = {
+BASELINES = {
     "popularity": "gives everyone the most popular items",
     "trending": "gives everyone the items that are popular lately",
     "mean": "guesses the mean rating for everything",
@@ -50,13 +50,13 @@ class Line:
         return f"{self.label} (stale)" if self.status == "stale" else self.label
 
     @property
-    def is_floor(self) -> bool:
-        return self.record.get("name") in FLOORS
+    def is_baseline(self) -> bool:
+        return self.record.get("name") in BASELINES
 
     @property
     def habit(self) -> str:
-        """What a floor does."""
-        return FLOORS[self.record["name"]]
+        """What a baseline does."""
+        return BASELINES[self.record["name"]]
 
     @property
     def members(self) -> list[dict[str, Any]]:

@@ -103,21 +103,21 @@ class Summary:
         return list(dict.fromkeys([*ranked, *self.lines]))
 
     @property
-    def floors(self) -> dict[str, tuple[str, ...]]:
+    def baselines(self) -> dict[str, tuple[str, ...]]:
         """The adapters that a model must beat in each task. Among new items, none is popular."""
         for_lists = ("random",) if self.protocol.split.cold == "items" else ("popularity", "trending")
         return {"ranking": for_lists, "ratings": ("mean",)}
 
-    def floor(self, task: str) -> Line | None:
-        """The best of a task's floors that compete."""
-        floors = self.leaders(task, 0) if task in self.headlines else []
-        return next((line for line in floors if line.competes), None)
+    def baseline(self, task: str) -> Line | None:
+        """The best of a task's baselines that compete."""
+        baselines = self.leaders(task, 0) if task in self.headlines else []
+        return next((line for line in baselines if line.competes), None)
 
     def leaders(self, task: str, count: int) -> list[Line]:
-        """So many of a task's best models, and its floors, best first."""
+        """So many of a task's best models, and its baselines, best first."""
         ranked = self.ranked(self.headlines[task])
-        models = sorted((line for line in ranked if not line.is_floor), key=lambda line: not line.competes)
-        return [line for line in ranked if line in models[:count] or line.record["name"] in self.floors[task]]
+        models = sorted((line for line in ranked if not line.is_baseline), key=lambda line: not line.competes)
+        return [line for line in ranked if line in models[:count] or line.record["name"] in self.baselines[task]]
 
     def described(self, line: Line) -> dict[str, Any]:
         """What run.json says of a row's adapter; older folders say nothing."""

@@ -1,4 +1,4 @@
-"""The answer, in plain words: what to use, how far above the floor it is, and how sure that is."""
+"""The answer, in plain words: what to use, how far above the baseline it is, and how sure that is."""
 
 from recgrid.cell import metrics as m
 from recgrid.report.line import some_of
@@ -20,7 +20,7 @@ class _Decision:
     def __init__(self, summary: Summary, task: str, metric: str) -> None:
         self.summary, self.metric, self.for_lists = summary, metric, task == "ranking"
         self.comparison: Comparison = summary.comparisons[metric]
-        self.best, self.floor = summary.line(self.comparison.best), summary.floor(task)
+        self.best, self.baseline = summary.line(self.comparison.best), summary.baseline(task)
         self.others = [line for line in summary.ranked(metric) if line.competes and line is not self.best]
 
     def paragraph(self) -> str:
@@ -30,42 +30,42 @@ class _Decision:
         return " ".join(filter(None, sentences))
 
     def _choice(self) -> str:
-        best, floor = self.best, self.floor
-        if best.is_floor and not self.others:
+        best, baseline = self.best, self.baseline
+        if best.is_baseline and not self.others:
             return f"there is only {best.label}, which just {best.habit}"
-        if best.is_floor:
+        if best.is_baseline:
             return f"no model beats {best.label}, which just {best.habit}"
         if not self.for_lists and best.mean[self.metric] >= best.mean.get(f"{self.metric}_of_mean", float("inf")):
             return f"no model beats guessing the mean rating; {best.label} comes nearest"
         if self.comparison.too_few:
             return f"{best.label} scores best"
-        if floor and self.comparison.level(floor.label):
-            return f"{best.label} scores best, but {floor.label} may do as well"
+        if baseline and self.comparison.level(baseline.label):
+            return f"{best.label} scores best, but {baseline.label} may do as well"
         return f"use {best.label}"
 
     def _list_score(self) -> str:
-        best, floor, value = self.best, self.floor, self.best.mean[self.metric]
+        best, baseline, value = self.best, self.baseline, self.best.mean[self.metric]
         score = f"It scores {value:.4f} on {self.metric}, where 1 is perfect"
-        if not floor:
-            return f"{score}. Without a floor to compare it with, nothing says whether that is good."
-        if best.is_floor:
+        if not baseline:
+            return f"{score}. Without a baseline to compare it with, nothing says whether that is good."
+        if best.is_baseline:
             return f"{score}."
-        base = floor.mean[self.metric]
-        return f"{score}. That is {_lead(value, base)} the {base:.4f} of {floor.label}, which {floor.habit}."
+        base = baseline.mean[self.metric]
+        return f"{score}. That is {_lead(value, base)} the {base:.4f} of {baseline.label}, which {baseline.habit}."
 
     def _hits(self) -> str:
-        hit, floor = f"hit@{m.length(self.metric)}", self.floor
+        hit, baseline = f"hit@{m.length(self.metric)}", self.baseline
         if hit not in self.best.mean:
             return ""
         versus = ""
-        if floor and not self.best.is_floor and hit in floor.mean:
-            versus = f", against {_percent(floor.mean[hit])} for {floor.label}"
+        if baseline and not self.best.is_baseline and hit in baseline.mean:
+            versus = f", against {_percent(baseline.mean[hit])} for {baseline.label}"
         return f"{_percent(self.best.mean[hit])} of its lists hold a hit, an item that the user really chose{versus}."
 
     def _rating_score(self) -> str:
         value, base = self.best.mean[self.metric], self.best.mean.get(f"{self.metric}_of_mean", 0)
         score = f"Its typical error ({self.metric}) is {value:.4f}"
-        if self.best.is_floor or not base:
+        if self.best.is_baseline or not base:
             return f"{score}."
         lead = f"{_percent(1 - value / base)} below" if value < base else "against"
         return f"{score}, {lead} the {base:.4f} of always guessing the mean."
@@ -81,8 +81,8 @@ class _Decision:
 
     def _speed(self) -> str:
         best = self.best
-        faster = [line for line in self.others if line.seconds < best.seconds and not line.is_floor]
-        if not faster or best.is_floor or self.comparison.too_few:
+        faster = [line for line in self.others if line.seconds < best.seconds and not line.is_baseline]
+        if not faster or best.is_baseline or self.comparison.too_few:
             return ""
         tolerated = TOLERATED_LOSS * best.mean[self.metric]
         close = [line for line in faster if self.comparison.worst_loss(line.label) <= tolerated]
