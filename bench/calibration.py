@@ -1,13 +1,14 @@
 """How often recgrid finds a difference between equal models, and how often its intervals cover the truth.
 
-`python bench/calibration.py` takes pairs of equal models through recgrid's splits, cells and statistics, on fresh
-data each time. Seeds count up from `FIRST_SEED`. The truth is a figure's mean over all the repeats.
+`python bench/calibration.py` takes two or five equal models through recgrid's splits, cells and statistics, on fresh
+data each time. A false difference is a repeat in which any of them is marked worse than the best. Seeds count up from
+`FIRST_SEED`. The truth is a figure's mean over all the repeats.
 """
 
 import argparse
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import islice, product
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,7 @@ from recgrid.cell.setting import Setting
 from recgrid.data.dataset import Dataset
 from recgrid.data.events import Events
 from recgrid.data.protocol import Protocol
-from recgrid.report.statistics import LEVEL, Design, Estimate, compare, estimate
+from recgrid.report.statistics import Design, Estimate, compare, estimate
 
 USERS, ITEMS, EVENTS, TASTES, DAYS = 300, 150, 4500, 3, 60
 FIRST_SEED = 10_000
@@ -45,16 +46,17 @@ class ByFeature(Adapter):
         return np.tile(self.scores, (len(histories), 1))
 
 
-class FromHalf(Adapter):
-    """Learns from every other user. Its scores are items' mean ratings, or their popularity."""
+class FromPart(Adapter):
+    """Learns from one part of the users. Its scores are items' mean ratings, or their popularity."""
 
-    name = "from-half"
+    name = "from-part"
     personalised = False
-    half: int = 0
+    part: int = 0
+    parts: int = 2
     ratings: bool = False
 
     def fit(self, train: Train) -> None:
-        own, mean = row_of_entries(train.ratings) % 2 == self.half, train.ratings.data.mean()
+        own, mean = row_of_entries(train.ratings) % self.parts == self.part, train.ratings.data.mean()
         items, ratings = train.ratings.indices[own], train.ratings.data[own]
         holders = np.bincount(items, minlength=ITEMS)
         self.scores = mean + np.bincount(items, ratings - mean, ITEMS) / (holders + 5) if self.ratings else holders
@@ -63,7 +65,7 @@ class FromHalf(Adapter):
         return np.tile(self.scores, (len(histories), 1))
 
 
-class Shaken(FromHalf):
+class Shaken(FromPart):
     """A random model: the same scores, plus noise from its seed for each item, or for each user and item."""
 
     name = "shaken"
@@ -80,12 +82,13 @@ class Shaken(FromHalf):
 
 
 @dataclass(frozen=True)
-class Pair:
-    """Two models that are equal in expectation."""
+class Group:
+    """Models that are equal in expectation."""
 
-    first: Adapter
-    second: Adapter
+    models: list[Adapter]
     metrics: tuple[str, ...]
+    sizes: tuple[int, ...] = (2,)
+    """Each is a setting that compares so many of the models. The settings share their cells."""
     uniform: bool = False
     """They are equal only where a fixed catalogue's items are all alike."""
     runs: int = 1
@@ -93,14 +96,15 @@ class Pair:
 
 RANKING, ERROR = ("ndcg@10",), ("rmse",)
 ADAPTERS = discover().adapters
-PAIRS = {
-    "popularity and random": Pair(ADAPTERS["popularity"](), ADAPTERS["random"](), RANKING, uniform=True),
-    "noise features": Pair(ByFeature(column="a"), ByFeature(column="b"), RANKING + ERROR, uniform=True),
-    "halves": Pair(FromHalf(half=0), FromHalf(half=1), RANKING),
-    "halves, ratings": Pair(FromHalf(half=0, ratings=True), FromHalf(half=1, ratings=True), ERROR),
-    "seeds": Pair(Shaken(salt=0), Shaken(salt=1), RANKING),
-    "seeds, ratings": Pair(Shaken(salt=0, ratings=True), Shaken(salt=1, ratings=True), ERROR),
-    "seeds, 3 runs": Pair(Shaken(salt=0, by_user=False), Shaken(salt=1, by_user=False), RANKING, runs=3),
+GROUPS = {
+    "popularity and random": Group([ADAPTERS["popularity"](), ADAPTERS["random"]()], RANKING, uniform=True),
+    "noise features": Group([ByFeature(column=each) for each in "abcde"], RANKING + ERROR, (2, 5), uniform=True),
+    "halves": Group([FromPart(part=part) for part in range(2)], RANKING),
+    "halves, ratings": Group([FromPart(part=part, ratings=True) for part in range(2)], ERROR),
+    "fifths": Group([FromPart(part=part, parts=5) for part in range(5)], RANKING, (5,)),
+    "seeds": Group([Shaken(salt=salt) for salt in range(5)], RANKING, (2, 5)),
+    "seeds, ratings": Group([Shaken(salt=salt, ratings=True) for salt in range(5)], ERROR, (2, 5)),
+    "seeds, 3 runs": Group([Shaken(salt=salt, by_user=False) for salt in range(2)], RANKING, runs=3),
 }
 
 
@@ -118,24 +122,24 @@ def draw(seed: int, uniform: bool, new_items: bool) -> Dataset:
     ratings = random.normal(3.3, 0.8, EVENTS) + random.normal(0, 0.4, USERS)[users] + quality[items]
     times = 86_400.0 * random.integers(DAYS, size=EVENTS)
     events = Events(users.astype(np.int32), items.astype(np.int32), ratings.round().clip(1, 5), times=times)
-    noise = Features(ITEMS, numbers={column: random.normal(size=ITEMS) for column in "ab"})
+    noise = Features(ITEMS, numbers={column: random.normal(size=ITEMS) for column in "abcde"})
     return Dataset("calibration", events.sorted(), np.arange(USERS), np.arange(ITEMS), Features(USERS), noise)
 
 
-def estimates(split: str, pair: Pair, seed: int) -> dict[str, dict[str, Estimate]]:
+def estimates(split: str, group: Group, seed: int) -> dict[str, dict[str, Estimate]]:
     """Of one repeat: by metric, then by model."""
     rules = {"split": split, "seed": seed, "relevant": None, "seen": "hide", "min-interactions": 1}
     protocol = Protocol.from_record(rules)
-    data = draw(seed, pair.uniform, new_items=protocol.split.cold == "items")
+    data = draw(seed, group.uniform, new_items=protocol.split.cold == "items")
     if split == "test-file":
         given = np.random.default_rng([seed, 2]).random(EVENTS) < 0.2
         data = replace(data, events=data.events.take(~given), test=data.events.take(given))
     setting, folds = Setting.of(data, protocol), protocol.folds(data)
     design = Design.of(protocol.split, [setting.queries(fold).counts() for fold in folds])
-    found: dict[str, dict[str, Estimate]] = {metric: {} for metric in pair.metrics}
-    for model in (pair.first, pair.second):
+    found: dict[str, dict[str, Estimate]] = {metric: {} for metric in group.metrics}
+    for model in group.models:
         runs = [
-            [run_cell(model, setting, fold, pair.metrics, Meter(), run) for fold in folds] for run in range(pair.runs)
+            [run_cell(model, setting, fold, group.metrics, Meter(), run) for fold in folds] for run in range(group.runs)
         ]
         for metric, by_model in found.items():
             by_model[str(model)] = estimate(metric, runs, design)
@@ -143,14 +147,20 @@ def estimates(split: str, pair: Pair, seed: int) -> dict[str, dict[str, Estimate
 
 
 def calibrate(split: str, name: str, repeats: int) -> pd.DataFrame:
-    """For each metric: the share of repeats with a false difference, and the share of intervals that cover."""
-    every = [estimates(split, PAIRS[name], seed) for seed in range(FIRST_SEED, FIRST_SEED + repeats)]
-    shares = {}
-    for metric in PAIRS[name].metrics:
-        false = [compare(metric, found[metric]).adjusted.min() < LEVEL for found in every]
-        values, margins = np.array([[(own.value, own.margin) for own in found[metric].values()] for found in every]).T
-        shares[metric] = {"false": np.mean(false), "covered": np.mean(abs(values - values.mean()) <= margins)}
-    return pd.DataFrame(shares).T
+    """For each metric and number of models: the shares of repeats with a false difference, and of true intervals."""
+    group = GROUPS[name]
+    every = [estimates(split, group, seed) for seed in range(FIRST_SEED, FIRST_SEED + repeats)]
+    shares = {
+        (metric, size): _shares(metric, [dict(islice(found[metric].items(), size)) for found in every])
+        for metric, size in product(group.metrics, group.sizes)
+    }
+    return pd.DataFrame(shares).T.rename_axis(["metric", "models"])
+
+
+def _shares(metric: str, repeats: list[dict[str, Estimate]]) -> dict[str, float]:
+    false = [not all(map(compare(metric, rows).level, rows)) for rows in repeats]
+    values, margins = np.array([[(own.value, own.margin) for own in rows.values()] for rows in repeats]).T
+    return {"false": float(np.mean(false)), "covered": float(np.mean(abs(values - values.mean()) <= margins))}
 
 
 def main() -> None:
@@ -158,13 +168,16 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=400)
     parser.add_argument("--jobs", type=int)
     arguments = parser.parse_args()
-    settings = list(product(SPLITS, PAIRS))
+    settings = list(product(SPLITS, GROUPS))
     with ProcessPoolExecutor(arguments.jobs) as pool:
         tables = [pool.submit(calibrate, split, name, arguments.repeats) for split, name in settings]
-        table = pd.concat([each.result() for each in tables], keys=settings, names=["split", "pair", "metric"])
+        table = pd.concat([each.result() for each in tables], keys=settings, names=["split", "group"])
     print(table.to_string(float_format="{:.1%}".format))
-    print(f"False differences: {table['false'].mean():.1%} over all settings, at most {table['false'].max():.1%}.")
-    print(f"Coverage: {table['covered'].mean():.1%} over all settings, at least {table['covered'].min():.1%}.")
+    for models, own in [*table.groupby("models"), ("any number of", table)]:
+        false, covered = own["false"], own["covered"]
+        print(f"{len(own)} settings with {models} models:")
+        print(f"  false differences: {false.mean():.1%} over all, at most {false.max():.1%}")
+        print(f"  coverage: {covered.mean():.1%} over all, at least {covered.min():.1%}")
 
 
 if __name__ == "__main__":

@@ -43,9 +43,36 @@ def test_every_column_has_its_own_best_second_and_marks(table):
         assert r"\dagger" in rows["mean"][place]
 
 
-def test_the_caption_says_when_figures_are_means_of_runs(cli):
-    run("out", ["popularity", "random"], runs=3)
-    assert "means of 3 runs" in cli("report", "out", "--latex", "--no-charts").out
+def caption(cli, *words):
+    return re.search(r"caption\{(.*)\}", cli("report", *words, "--latex", "--no-charts").out)[1]
+
+
+def test_the_caption_gives_each_rows_runs(cli):
+    run("a", ["random"], SMALL, runs=3)
+    assert "Every figure is the mean of 3 runs." in caption(cli, "a")
+    run("a", ["popularity", "implicit-als"], SMALL)
+    assert "A figure is the mean of 3 runs for Luck; and from one run otherwise." in caption(
+        cli, "a", "--label", "random=Luck"
+    )
+    run("b", ["random"], SMALL, split="last")
+    assert "run" not in caption(cli, "b")
+    assert "3 runs for random on demo (synthetic), holdout:test=0.2; and from one run" in caption(cli, "a", "b")
+
+
+@pytest.mark.parametrize(
+    ("split", "words", "named"),
+    [
+        ("holdout", (), ["Nadeau and Bengio", "Bonferroni"]),
+        ("holdout", ("--against", "random"), ["Nadeau and Bengio", "Holm"]),
+        ("holdout", ("--against", "popularity"), ["Nadeau and Bengio", "Bonferroni"]),
+        ("kfold", (), ["doubled", "Bonferroni"]),
+        ("cold-items", (), ["doubled", "folds of held-out items", "Bonferroni"]),
+    ],
+)
+def test_the_caption_names_the_corrections_that_were_made(split, words, named, cli):
+    run("out", ["popularity", "random"], split=split)
+    corrections = "Nadeau and Bengio|doubled|folds of held-out items|Holm|Bonferroni"
+    assert re.findall(corrections, caption(cli, "out", *words)) == named
 
 
 def test_against_a_row_marks_both_ways_and_labels_may_hold_equals_signs(table):

@@ -9,7 +9,7 @@ from helpers import SMALL, data_of, frame, listed
 from recgrid.cell.metrics import pooled
 from recgrid.cell.result import Result
 from recgrid.data.protocol import parse_split
-from recgrid.report.statistics import Design, compare, estimate, holm
+from recgrid.report.statistics import Design, compare, eliminate, estimate, holm
 
 ONE_PART = Design(inflation=1)
 
@@ -75,6 +75,42 @@ def test_holm_worked_by_hand():
     assert holm(np.array([0.04, 0.01, 0.03, 0.6])) == pytest.approx([0.09, 0.04, 0.09, 0.6])
 
 
+def test_elimination_worked_by_hand():
+    """Five models have 10 pairs, then 6, 3 and 1."""
+    assert eliminate(np.array([0.02, 0.001, 0.3, 0.011])) == pytest.approx([0.066, 0.01, 0.3, 0.066])
+
+
+def errors(*levels, seed=0, users=200):
+    """Models with these true errors, as the users' noise shows them."""
+    noise = np.random.default_rng(seed).normal(size=(len(levels), 1, users))
+    return {f"m{place}": estimated(level + own) for place, (level, own) in enumerate(zip(levels, noise, strict=True))}
+
+
+@pytest.mark.parametrize("hopeless", [5, 997])
+def test_hopeless_models_change_no_p_among_the_contenders(hopeless):
+    few, many = (compare("mae", errors(5, 5.2, 5.45, *[7] * count)) for count in (0, hopeless))
+    assert many.adjusted[:3, :3] == pytest.approx(few.adjusted, rel=1e-9)
+    assert [label for label in many.labels if many.level(label)] == [each for each in few.labels if few.level(each)]
+    assert few.p("m2") < 0.05 < few.p("m1") < 1
+
+
+def test_a_named_reference_takes_holms_correction_of_scipys_tests():
+    values = np.random.default_rng(1).normal(size=(4, 1, 200)) + np.array([5, 5.4, 5.7, 5.45])[:, None, None]
+    found = compare("mae", {label: estimated(own) for label, own in zip("abcd", values, strict=True)})
+    a, c, d = (stats.ttest_rel(values[other, 0], values[1, 0]).pvalue for other in (0, 2, 3))
+    assert a < c < d and found.adjusted[[0, 2, 3], 1] == pytest.approx([3 * a, 2 * c, d])
+    assert [(found.shown_better(each, "b"), found.shown_worse(each, "b")) for each in "acd"] == [(1, 0), (0, 1), (0, 0)]
+
+
+@pytest.mark.parametrize("others", [(), (7, 7, 7), (4,)])
+def test_five_equal_models_rarely_differ_whatever_stands_beside_them(others):
+    found = [compare("mae", errors(*[5] * 5, *others, seed=seed, users=60)) for seed in range(400)]
+    equal = [f"m{place}" for place in range(5)]
+    from_best = [each.best in equal and not all(map(each.level, equal)) for each in found]
+    from_named = [any(each.shown_worse(label, than="m0") for label in equal) for each in found]
+    assert np.mean(from_best) <= 0.06 and np.mean(from_named) <= 0.06
+
+
 def test_identical_models_are_level():
     same = estimated(np.random.default_rng(0).random((2, 30)))
     assert compare("mae", {"a": same, "b": same}).adjusted.tolist() == [[1, 1], [1, 1]]
@@ -87,11 +123,11 @@ def test_the_luck_of_the_training_data_is_added():
 
 
 @pytest.mark.parametrize(
-    ("split", "pair"),
+    ("split", "group"),
     [("kfold", "popularity and random"), ("cold-items", "noise features"), ("time", "seeds, 3 runs")],
 )
-def test_equal_models_rarely_differ_through_the_real_pipeline(split, pair):
-    found = calibration.calibrate(split, pair, repeats=60)
+def test_equal_models_rarely_differ_through_the_real_pipeline(split, group):
+    found = calibration.calibrate(split, group, repeats=60)
     assert found["false"].max() <= 0.09 and found["covered"].min() >= 0.9
 
 

@@ -2,13 +2,14 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from recgrid.cell import metrics as m
 from recgrid.errors import RecgridError, unknown
-from recgrid.report.statistics import FEWEST_USERS, LEVEL
+from recgrid.report.statistics import FEWEST_USERS, LEVEL, UNSEEN_HITS
 from recgrid.report.summary import Summary
 from recgrid.report.tables import figure
 from recgrid.terminal import printable
@@ -52,6 +53,11 @@ class Column:
         lines = (line for line in self.summary.ranked(self.metric) if not math.isnan(line.mean[self.metric]))
         return {line.label: figure(line.mean[self.metric]) for line in lines}
 
+    @property
+    def runs(self) -> dict[str, int]:
+        """By label."""
+        return {label: self.summary.line(label).runs for label in self.figures}
+
     @cached_property
     def rivals(self) -> list[str]:
         return [label for label in self.figures if self.summary.line(label).competes]
@@ -67,12 +73,17 @@ class Column:
         styles = dict(zip(places, ("textbf", "underline"), strict=False))
         return (rf"\{styles[text]}{{{text}}}" if text in styles else text) + self._mark(label)
 
+    @property
+    def has_reference(self) -> bool:
+        """The row that `--against` names competes here."""
+        return self.against in self.rivals
+
     def _mark(self, label: str) -> str:
         """It takes no width, so that the digits stay in line."""
         if comparison := self.summary.comparisons.get(self.metric):
-            reference = self.against if self.against in self.rivals else comparison.best
-            for mark, lower, higher in ((BETTER, reference, label), (WORSE, label, reference)):
-                if comparison.shown_worse(lower, than=higher):
+            reference = self.against if self.against and self.has_reference else comparison.best
+            for mark, shown in ((BETTER, comparison.shown_better), (WORSE, comparison.shown_worse)):
+                if shown(label, than=reference):
                     return rf"\rlap{{$^{{{mark}}}$}}"
         return ""
 
@@ -90,7 +101,7 @@ def paper_table(folders: dict[str, Summary], metrics: Sequence[str], against: st
     rows = list(dict.fromkeys(label for column in columns for label in column.figures))
     known = {line.label: None for summary in folders.values() for line in summary.lines}
     names = {row: row for row in rows} | dict(_renaming(text, list(known)) for text in labels)
-    if against is not None and not any(against in column.rivals for column in columns):
+    if against is not None and not any(column.has_reference for column in columns):
         if against in known:
             raise RecgridError(f"{against} has no current figures in this table; run it, or choose another --against")
         raise unknown("model", against, rows)
@@ -99,7 +110,7 @@ def paper_table(folders: dict[str, Summary], metrics: Sequence[str], against: st
         r"% Needs \usepackage{booktabs,graphicx}",
         r"\begin{table}",
         r"\centering",
-        rf"\caption{{{_caption(folders, columns, escaped(names[against]) if against else None)}}}",
+        rf"\caption{{{_caption(groups, names, against)}}}",
         r"\smallskip",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{l{'c' * len(columns)}}}",
@@ -153,22 +164,78 @@ def _row(cells: list[str]) -> str:
     return " & ".join(cells) + r" \\"
 
 
-def _caption(folders: dict[str, Summary], columns: list[Column], against: str | None) -> str:
-    titles = "; ".join(dict.fromkeys(summary.title for summary in folders.values()))
+def _caption(groups: dict[str, list[Column]], names: dict[str, str], against: str | None) -> str:
+    columns = [column for group in groups.values() for column in group]
+    titles = "; ".join(dict.fromkeys(column.summary.title for column in columns))
     sentences = [f"Results on {escaped(titles)}.", "The best is in bold and the second is underlined."]
-    if runs := sorted({line.runs for summary in folders.values() for line in summary.lines if line.mean} - {1}):
-        sentences.append(f"Figures of models that draw at random are means of {' or '.join(map(str, runs))} runs.")
+    sentences.append(_runs(groups, names))
     if tested := [column for column in columns if column.metric in column.summary.comparisons]:
-        marks = f"$^{{{WORSE}}}$ marks a figure significantly worse than the best"
-        if against:
-            marks = f"$^{{{BETTER}}}$ and $^{{{WORSE}}}$ mark figures significantly better and worse than {against}"
-            if any(column.against not in column.rivals for column in tested):
-                marks += ", or than the best where it has no figure"
-        sentences.append(f"{marks} (paired $t$ test over users, $p<{LEVEL}$, Holm's correction over all pairs).")
+        sentences += [_marks(tested, against and escaped(names[against])), _variance(tested), _corrections(tested)]
     if any(column.summary.comparisons[column.metric].too_few for column in tested):
         sentences.append(f"Columns with under {FEWEST_USERS} users are not tested.")
     if untested := dict.fromkeys(column.heading for column in columns if not m.is_accuracy(column.metric)):
         sentences.append(f"There is no test for {', '.join(untested)}.")
     if any(len(column.rivals) < len(column.figures) for column in columns):
-        sentences.append("Figures in brackets are not compared: the code has changed since, or there was no history.")
+        sentences.append(
+            "Figures in brackets are not compared: the code has changed since, there was no history, "
+            "or only a sample of the items was ranked."
+        )
+    return " ".join(filter(None, sentences))
+
+
+def _runs(groups: dict[str, list[Column]], names: dict[str, str]) -> str:
+    """Names the rows that are means of runs, with the group where a row's count differs between groups."""
+    counts: dict[str, dict[str, int]] = defaultdict(dict)
+    for heading, columns in groups.items():
+        for label, runs in (each for column in columns for each in column.runs.items()):
+            counts[label][heading] = runs
+    rows: dict[int, dict[str, None]] = defaultdict(dict)
+    for label, by_group in counts.items():
+        for heading, runs in by_group.items():
+            where = f" on {heading}" if len(set(by_group.values())) > 1 else ""
+            rows[runs][escaped(names[label] + where)] = None
+    if len(rows) == 1:
+        return "" if 1 in rows else f"Every figure is the mean of {max(rows)} runs."
+    means = (f"the mean of {runs} runs for {', '.join(rows[runs])}" for runs in sorted(rows) if runs > 1)
+    return f"A figure is {'; '.join(means)}{'; and from one run otherwise' if 1 in rows else ''}."
+
+
+def _marks(tested: list[Column], against: str | None) -> str:
+    marks = f"$^{{{WORSE}}}$ marks a figure significantly worse than the best"
+    if against:
+        marks = f"$^{{{BETTER}}}$ and $^{{{WORSE}}}$ mark figures significantly better and worse than {against}"
+        if not all(column.has_reference for column in tested):
+            marks += ", or than the best where it has no figure"
+    return f"{marks} ($p<{LEVEL}$)."
+
+
+def _variance(tested: list[Column]) -> str:
+    splits = [column.summary.protocol.split for column in tested]
+    changes = {
+        "multiplied by Nadeau and Bengio's factor for a held-out part": any(not split.crossed for split in splits),
+        "doubled where folds train on each other's test data": any(split.crossed for split in splits),
+    }
+    additions = {
+        "the folds of held-out items": any(split.cold == "items" for split in splits),
+        "any repeated runs": any(max(column.runs.values()) > 1 for column in tested),
+        f"{UNSEEN_HITS} more hits for lists": any(column.metric not in m.ERRORS for column in tested),
+    }
+    changed, added = (" and ".join(text for text, applies in each.items() if applies) for each in (changes, additions))
+    plus = f", plus that of {added}" if added else ""
+    return f"The test is a paired $t$ test over users, with its variance {changed}{plus}."
+
+
+def _corrections(tested: list[Column]) -> str:
+    """As `Comparison.adjusted` makes them."""
+    named = [
+        column.has_reference and column.against != column.summary.comparisons[column.metric].best for column in tested
+    ]
+    sentences = []
+    if any(named):
+        sentences.append("Comparisons with that model take Holm's correction.")
+    if not all(named):
+        sentences.append(
+            "Comparisons with the best remove the most clearly worse model first, as in a model confidence set, "
+            "with Bonferroni's correction over the pairs that remain."
+        )
     return " ".join(sentences)

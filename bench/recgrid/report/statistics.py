@@ -94,14 +94,18 @@ class Comparison:
     merits: Array
     """The figures, signed so that higher is better."""
     adjusted: Array
-    """Each pair's p, by Holm's method over all pairs, since the best is itself chosen from the data; NaN if too few."""
+    """The p of each row (first axis) against each reference (second axis); NaN if the users are too few.
+
+    A reference is named beforehand, so its comparisons take Holm's correction. The best is chosen from the data,
+    so its comparisons take the stricter `eliminate`.
+    """
     margins: Array
     """Half the width of each gap's 95% interval."""
     users: int
 
     @property
     def best(self) -> str:
-        return self.labels[int(np.nan_to_num(self.merits, nan=-np.inf).argmax())]
+        return self.labels[_best(self.merits)]
 
     @property
     def too_few(self) -> bool:
@@ -112,10 +116,10 @@ class Comparison:
         return float(self.adjusted[self._pair(label, self.best)])
 
     def shown_worse(self, label: str, than: str) -> bool:
-        if label not in self.labels or than not in self.labels:
-            return False
-        own, other = self._pair(label, than)
-        return bool(self.merits[own] < self.merits[other] and self.adjusted[own, other] < LEVEL)
+        return self._significant_gap(label, than) < 0
+
+    def shown_better(self, label: str, than: str) -> bool:
+        return self._significant_gap(label, than) > 0
 
     def level(self, label: str) -> bool:
         """Whether a row competes, and is not shown to be worse than the best."""
@@ -125,6 +129,13 @@ class Comparison:
         """The far end of the 95% interval of its gap to the best."""
         own, best = self._pair(label, self.best)
         return float(self.merits[best] - self.merits[own] + self.margins[own, best])
+
+    def _significant_gap(self, label: str, reference: str) -> float:
+        """A row's lead over the reference; 0 if it could be chance, or if either does not compete."""
+        if label not in self.labels or reference not in self.labels:
+            return 0
+        own, other = self._pair(label, reference)
+        return float(self.merits[own] - self.merits[other]) if self.adjusted[own, other] < LEVEL else 0
 
     def _pair(self, first: str, second: str) -> tuple[int, int]:
         return self.labels.index(first), self.labels.index(second)
@@ -143,16 +154,42 @@ def compare(metric: str, rows: dict[str, Estimate]) -> Comparison:
     gaps, users = abs(merits[:, None] - merits), len(estimates[0].by_user)
     with np.errstate(divide="ignore", invalid="ignore"):
         raw = np.nan_to_num(2 * stdtr(freedom, -np.where(gaps > 1e-12, gaps / errors, 0)), nan=1)
-    upper, adjusted = np.triu_indices(len(rows), 1), np.ones_like(raw)
-    adjusted[upper] = adjusted.T[upper] = holm(raw[upper]) if users >= FEWEST_USERS else np.nan
+    adjusted = _adjusted(raw, _best(merits)) if users >= FEWEST_USERS else np.where(np.eye(len(rows)), 1, np.nan)
     return Comparison(list(rows), merits, adjusted, _critical(freedom) * errors, users)
 
 
 def holm(p: Array) -> Array:
+    return _step_down(p, tests=np.arange(len(p), 0, -1))
+
+
+def eliminate(p: Array) -> Array:
+    """From every other row's p against the best, its p in a model confidence set (Hansen, Lunde and Nason).
+
+    Rows leave one by one, the most clearly worse first. Any row that is left might have come first, so each step
+    takes Bonferroni's correction over all pairs of those rows. A row that has left costs the rest nothing.
+    """
+    rivals = np.arange(len(p), 0, -1)
+    return _step_down(p, tests=rivals * (rivals + 1) // 2)
+
+
+def _step_down(p: Array, tests: Array) -> Array:
+    """The least p is corrected for `tests[0]` tests, the next for `tests[1]`, and none falls below an earlier one."""
     order = np.argsort(p)
     adjusted = np.empty_like(p)
-    adjusted[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)), 1)
+    adjusted[order] = np.minimum(np.maximum.accumulate(p[order] * tests), 1)
     return adjusted
+
+
+def _adjusted(raw: Array, best: int) -> Array:
+    adjusted = np.ones_like(raw)
+    for reference in range(len(raw)):
+        others, correct = np.arange(len(raw)) != reference, eliminate if reference == best else holm
+        adjusted[others, reference] = correct(raw[others, reference])
+    return adjusted
+
+
+def _best(merits: Array) -> int:
+    return int(np.nan_to_num(merits, nan=-np.inf).argmax())
 
 
 def _influences(metric: str, sums: Array, counts: Array) -> Array:
