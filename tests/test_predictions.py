@@ -53,6 +53,57 @@ def test_the_answers_score_one_and_are_marked(how):
     answers = pd.concat(pd.read_csv(file, dtype=str).assign(fold=file.parent.name) for file in files)
     recgrid.run("folds", [], predictions={"theirs": answers}, **QUICK)
     assert summary().loc["theirs", "hit@10"] > 0.98 and "NOT COMPARABLE" in summary().loc["theirs", "note"]
+    assert np.isnan(summary().loc["theirs", "ndcg@10_p"])
+
+
+class Shop:
+    """400 users choose among 1,000 items by known tastes. The last `held` choices of each are the test."""
+
+    def __init__(self, held=1, sharpness=2, stock=1000):
+        self.random = np.random.default_rng(0)
+        tastes = self.random.normal(size=(400, 4)) @ self.random.normal(size=(4, 1000)) / 2
+        self.truth = sharpness * tastes + self.random.normal(size=1000)
+        past = self.best(self.truth + self.random.gumbel(size=tastes.shape), 10)
+        self.train = pd.concat([past, pd.DataFrame({"user": 400, "item": range(1000)})])[["user", "item"]]
+        self.truth[past["user"], past["item"]] = self.truth[:, stock:] = -np.inf
+        self.test = self.best(self.truth + self.random.gumbel(size=tastes.shape), held)[["user", "item"]]
+
+    def best(self, scores, depth):
+        """Each user's best items by these scores, with their true ones."""
+        users, items = np.arange(400).repeat(depth), np.argsort(-scores)[:, :depth].ravel()
+        table = pd.DataFrame({"user": users, "item": items, "score": self.truth[users, items]})
+        return table[np.isfinite(table["score"])]
+
+    def sampled(self, targets, negatives, by_popularity):
+        weights = np.bincount(self.train["item"]) if by_popularity else np.ones(1000)
+        draws = np.where(np.isinf(self.truth), -np.inf, np.log(weights) + self.random.gumbel(size=self.truth.shape))
+        draws[self.test["user"], self.test["item"]] = -np.inf
+        scored = targets.assign(score=self.truth[targets["user"], targets["item"]])
+        return pd.concat([scored, self.best(draws, negatives)])
+
+    def run(self, lists):
+        return recgrid.run(self.train, "popularity", test=self.test, predictions={"theirs": lists}, **QUICK)
+
+
+@pytest.mark.parametrize(
+    ("held", "given", "negatives", "by_popularity"),
+    [(1, 1, 100, False), (1, 1, 100, True), (1, 1, 20, False), (5, 5, 100, True), (5, 1, 100, False)],
+)
+def test_lists_among_sampled_negatives_win_nothing(held, given, negatives, by_popularity):
+    shop = Shop(held, sharpness=1)
+    report = shop.run(shop.sampled(shop.test.groupby("user").tail(given), negatives, by_popularity)).report
+    theirs, popularity = summary().loc["theirs"], summary().loc["popularity"]
+    assert theirs["ndcg@10"] > popularity["ndcg@10"] and "sampled negatives" in theirs["note"]
+    assert np.isnan(theirs["ndcg@10_p"]) and "there is only popularity" in report.verdict[0]
+    assert report.tables[0].rows[0][:2] == ["", "theirs (not comparable)"]
+
+
+@pytest.mark.parametrize("depth", [1, 10, 100, 450, 950, 1000])
+@pytest.mark.parametrize("shop", [{}, {"sharpness": 8}, {"held": 5}, {"sharpness": 0, "stock": 40}])
+def test_the_true_ranking_competes_at_any_depth(depth, shop):
+    shop = Shop(**shop)
+    shop.run(shop.best(shop.truth, depth))
+    assert "NOT COMPARABLE" not in summary().loc["theirs", "note"] and summary().loc["theirs", "ndcg@10_p"] >= 0
 
 
 @pytest.mark.parametrize(

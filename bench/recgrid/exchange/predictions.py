@@ -6,16 +6,19 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from recgrid.contract.arrays import Array, among, pair_keys
+from recgrid.contract.arrays import Array, among, pair_keys, row_of_entries
 from recgrid.data.cut import Cut
 from recgrid.data.events import changes, sort_order
 from recgrid.data.fold import HELD, Fold
+from recgrid.data.queries import Queries
 from recgrid.data.spelling import place_of
 from recgrid.errors import RecgridError
+from recgrid.exchange.sampled import is_sampled
 from recgrid.read import values
 from recgrid.read.columns import plain, usual_roles
 from recgrid.read.numbers import read_numbers
 from recgrid.read.table import BadValue, Table
+from recgrid.report.line import NOT_COMPARABLE
 
 RATINGS = ("predictedrating",)
 RANKS = ("rank", "ranking", "position")
@@ -51,7 +54,9 @@ def read_predictions(table: Table, cut: Cut) -> Predictions:
     chosen = (known & (folds == fold) for fold in range(len(cut.folds)))
     matrices = [csr_array((scores[own], (users[own], items[own])), shape=shape) for own in chosen]
     are_ratings = plain(table.label(roles["score"])) in RATINGS
-    notes = _unknown_notes(users, items) + _coverage_notes(matrices, cut.folds, are_ratings)
+    notes = _unknown_notes(users, items) + _missing_notes(matrices, cut.folds)
+    if not are_ratings and (flaw := _flaw(matrices, cut)):
+        notes.append(f"{NOT_COMPARABLE}, so it wins nothing: {flaw}")
     used = ", ".join(f"{role}={table.label(column)}" for role, column in roles.items())
     return Predictions(matrices, are_ratings, f"{table.source}: {table.form}; {used}; {len(table):,} rows", notes)
 
@@ -130,22 +135,30 @@ def _unknown_notes(users: Array, items: Array) -> list[str]:
     return [f"left out {count:,} rows with an unknown {kind}" for kind, count in counts.items() if count]
 
 
-def _coverage_notes(matrices: list[csr_array], folds: list[Fold], are_ratings: bool) -> list[str]:
-    """Of users who are missing, and of a file that scores nothing but the answers."""
-    asked = missing = answers = 0
+def _missing_notes(matrices: list[csr_array], folds: list[Fold]) -> list[str]:
+    asked = missing = 0
     for scores, fold in zip(matrices, folds, strict=True):
-        held, entries = fold.side(HELD), scores.tocoo()
-        users = np.unique(held.users)
+        users = np.unique(fold.side(HELD).users)
         asked += len(users)
         missing += int((np.diff(scores.indptr)[users] == 0).sum())
-        answers += int(among(pair_keys(entries.row, entries.col), held.keys).sum())
-    notes = []
-    if missing:
-        over = " over the folds" if len(folds) > 1 else ""
-        notes.append(f"has nothing for {missing:,} of {asked:,} held-out users{over}")
-    if not are_ratings and answers > NEARLY_ALL * sum(scores.nnz for scores in matrices):
-        notes.append(
-            "NOT COMPARABLE: it scores hardly any but the held-out pairs, where other models rank every item "
+    over = " over the folds" if len(folds) > 1 else ""
+    return [f"has nothing for {missing:,} of {asked:,} held-out users{over}"] if missing else []
+
+
+def _flaw(matrices: list[csr_array], cut: Cut) -> str:
+    """How the choice of pairs to score gives the answers away, if it does."""
+    folds = list(zip(matrices, cut.folds, strict=True))
+    if sum(_held_out_pairs(scores, fold) for scores, fold in folds) > NEARLY_ALL * sum(
+        scores.nnz for scores in matrices
+    ):
+        return (
+            "it scores hardly any but the held-out pairs, where other models rank every item "
             "(for RMSE, name the column predicted_rating)"
         )
-    return notes
+    if any(is_sampled(scores, Queries(cut.protocol, fold, scores.shape)) for scores, fold in folds):
+        return "its lists are the held-out items plus sampled negatives; rank every item, and give the best"
+    return ""
+
+
+def _held_out_pairs(scores: csr_array, fold: Fold) -> int:
+    return int(among(pair_keys(row_of_entries(scores), scores.indices), fold.side(HELD).keys).sum())

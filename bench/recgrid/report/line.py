@@ -23,6 +23,8 @@ BASELINES = {
 }
 """The adapters that learn nothing about a user, and what each does."""
 MOST_NAMED = 4
+NOT_COMPARABLE = "NOT COMPARABLE"
+"""In a cell's note, it says that the lists were ranked among candidates that give the answers away."""
 
 
 @dataclass(eq=False)
@@ -47,7 +49,9 @@ class Line:
 
     @property
     def marked_label(self) -> str:
-        return f"{self.label} (stale)" if self.status == "stale" else self.label
+        if self.status == "stale":
+            return f"{self.label} (stale)"
+        return f"{self.label} (not comparable)" if self.sampled else self.label
 
     @property
     def is_baseline(self) -> bool:
@@ -92,12 +96,17 @@ class Line:
         return bool(self.mean) and all(result.blind for result in self.cells.values())
 
     @property
+    def sampled(self) -> bool:
+        """Its lists were ranked among the targets and a sample of other items, if any."""
+        return any(NOT_COMPARABLE in result.note for result in self.cells.values())
+
+    @property
     def curves(self) -> list[Curve]:
         return [result.curve for result in self.cells.values() if result.curve]
 
     @property
     def competes(self) -> bool:
-        return self.status == "ok" and not self.blind
+        return self.status == "ok" and not self.blind and not self.sampled
 
     def by_fold(self, name: str) -> list[float]:
         """Each fold's mean over the runs."""
@@ -126,7 +135,12 @@ def some_of(lines: list[Line]) -> str:
     named = list(phrases)
     if len(named) > MOST_NAMED:
         named[MOST_NAMED - 1 :] = [f"{sum(phrases[each] for each in named[MOST_NAMED - 1 :])} more"]
-    return " and ".join(filter(None, [", ".join(named[:-1]), named[-1]]))
+    return listed(named)
+
+
+def listed(phrases: list[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(phrases[:-1]), phrases[-1]]))
 
 
 def read_line(shelf: Shelf, record: dict[str, Any] | None, design: Design, stale: Staleness) -> Line:
