@@ -88,6 +88,9 @@ def test_the_verdict_marks_and_flags_follow_the_results():
     ranking, ratings = verdict.verdict(found)
     assert ratings.startswith("For predicting ratings, use knn") and f"lists, use {best.label}." in ranking
     assert f"use {runner_up.label}: it scores at most 2% worse, and takes 2.000 s against 9.000 s" in ranking
+    runner_up.mean["fit_s"] = 10
+    found.line("knn:based=user:sim=msd").mean |= {"fit_s": 0, "score_s": 0}
+    assert verdict.verdict(found)[0].endswith("could be chance.")
     table = results.summary.set_index("adapter")
     assert "ranks below popularity" in table.loc["knn:based=user:sim=msd", "note"]
     assert table.loc["popularity", "ndcg@10_p"] < 0.001 and table.loc[best.label, "ndcg@10_p"] == 1
@@ -101,11 +104,39 @@ def test_a_row_that_often_falls_back_to_the_mean_is_flagged():
     )
 
 
-def test_several_folders_show_how_the_order_changes(cli):
+def favouring(folder, test, items):
+    """Each model lists its own item first, so its hit rate is that item's share of `test`."""
+    train = frame([(f"u{user}", "start") for user in range(len(test))] + [("all", item) for item in "abc"])
+    for item in items:
+        plugin(
+            f"likes-{item}", f"self.v = 1.0 * (train.item_ids == {item!r})", "return np.tile(self.v, (len(users), 1))"
+        )
+    held = frame([(f"u{user}", item) for user, item in enumerate(test)])
+    options = {"top": 1, "adapter_dir": "plugins", "debug": True, "charts": False}
+    recgrid.run(train, [f"likes-{item}" for item in items], test=held, out=folder, **options)
+
+
+def order(cli, *folders):
+    shown = cli("report", *folders, "--no-charts").out.partition("Order for ranking")[2]
+    return " ".join(shown.split())
+
+
+def test_several_folders_show_how_the_order_changes_and_lose_no_model(cli):
+    favouring("first", "aaab", "ab")
+    favouring("second", "abbccccc", "abc")
+    favouring("third", "cccb", "c")
+    shown = order(cli, "first", "second")
+    assert "likes-a 0.7500 #1 0.1250 #2 (-1) likes-b 0.2500 #2 0.2500 #1 (+1) likes-c - 0.6250 best" in shown
+    assert "tau with A -1.00" in shown
+    assert "likes-a 0.7500 best - likes-b 0.2500 - likes-c - 0.7500 best" in order(cli, "first", "third")
+
+
+def test_a_model_that_is_not_compared_has_no_place_in_the_order(cli):
     for split in ("kfold", "cold-users"):
-        recgrid.run("demo", ["itemcf:k=200", "popularity"], split=split, out=split, debug=True, charts=False)
-    shown = cli("report", "kfold", "cold-users", "--no-charts").out.partition("Order for ranking")[2]
-    assert re.search(r"popularity +[\d.]+ #2 +[\d.]+ #1 \(\+1\)", shown) and "-1.00" in shown
+        recgrid.run(SMALL, ["itemcf", "popularity"], split=split, out=split, debug=True, charts=False)
+    assert re.search(
+        r"popularity [\d.]+ #1 [\d.]+ #1 itemcf [\d.]+( best)? \([\d.]+\)", order(cli, "kfold", "cold-users")
+    )
 
 
 def test_the_report_says_when_a_larger_k_is_called_for():

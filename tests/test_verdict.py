@@ -118,3 +118,72 @@ def test_a_note_about_many_models_is_short(cli):
     assert "ranks below popularity (5 knn models and surprise-baseline)" in run(models).report.notes
     shutil.rmtree(next(Path("out/cells").glob("surprise*")))
     assert "ranks below popularity (5 knn models)" in cli("report", "out", "--no-charts").out
+
+
+def favouring(name, item):
+    """A model that lists one item first for everyone."""
+    plugin(name, f"self.v = 1.0 * (train.item_ids == {item!r})", "return np.tile(self.v, (len(users), 1))")
+
+
+def days(*purchases):
+    """Sixty customers buy "start", and one buys all. Then on each day, customers in turn buy that day's letters."""
+    rows = [(f"u{user}", "start", 0) for user in range(60)] + [("all", item, 0) for item in "ab"]
+    rows += [(f"u{user}", item, day) for day, own in enumerate(purchases, 1) for user, item in enumerate(own)]
+    table = pd.DataFrame(rows, columns=["user", "item", "time"])
+    return table.assign(time=pd.Timestamp("2020-01-01") + pd.to_timedelta(table["time"], "D"))
+
+
+def by_day(*purchases):
+    favouring("likes-a", "a")
+    favouring("likes-b", "b")
+    options = {"split": f"time:window=1d:folds={len(purchases)}", "seen": "allow", "top": 1, "adapter_dir": "plugins"}
+    return run(["likes-a", "likes-b"], days(*purchases), **options).report.verdict[0]
+
+
+def test_the_periods_that_the_winner_lost_are_named():
+    text = by_day("a" * 60, "a" * 29 + "b" * 31, "b" * 31 + "a" * 29)
+    assert "likes-a scores best on average" in text and "too large" not in text
+    assert (
+        "It lost 2 of the 3 periods: period 2 (2020-01-03 to 2020-01-03) to likes-b and "
+        "period 3 (2020-01-04 to 2020-01-04) to likes-b."
+    ) in text
+
+
+def test_many_lost_periods_go_by_number():
+    assert "It lost 5 of the 6 periods, numbers 2, 3, 4, 5 and 6, to likes-b." in by_day(
+        "a" * 60, *["ab" * 9 + "b"] * 5
+    )
+
+
+def test_a_period_that_is_drawn_is_not_lost():
+    text = by_day("a" * 60, "ab" * 30)
+    assert "use likes-a" in text and "too large to be chance" in text
+
+
+def test_the_hit_rate_says_whom_it_counts():
+    text = by_day("a" * 6 + "b" * 2)
+    assert "75% of its lists hold a hit" in text
+    assert "only the 8 users who have a history, and an item in the test period: 13% of all 61." in text
+    assert "That counts all 120 users." in run("popularity", SMALL, split="cold-users", out="all").report.verdict[0]
+
+
+@pytest.mark.parametrize(
+    ("lines", "options", "tied"),
+    [
+        (3, {"split": "next:test=0.3"}, True),
+        (3, {"split": "last"}, True),
+        (3, {"split": "last:unit=visit"}, False),
+        (3, {"split": "next:test=0.3", "ordered": True}, False),
+        (1, {"split": "next:test=0.3"}, False),
+        (1, {"split": "last"}, False),
+    ],
+)
+def test_it_says_when_the_seed_ordered_most_held_out_events(lines, options, tied):
+    rows = [
+        (f"u{user}", f"i{(user + 3 * day + line) % 20}", 86400 * (11000 + day))
+        for user in range(30)
+        for day in range(5)
+        for line in range(lines)
+    ]
+    text = run("popularity", pd.DataFrame(rows, columns=["user", "item", "time"]), **options).report.verdict[0]
+    assert ("Use --split last:unit=visit to hold out whole baskets, or --ordered" in text) == tied

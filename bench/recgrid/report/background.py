@@ -52,19 +52,16 @@ def _shape(summary: Summary) -> Iterator[str]:
 
 
 def _held_out(summary: Summary) -> Iterator[str]:
-    def total(count: str) -> int:
-        return sum(fold.get(count, 0) for fold in summary.run["folds"])
-
     if "ranking" not in summary.headlines:
         return
-    held, dropped = total("held-out rows"), total("held-out repeats dropped as already seen")
-    if (share := total("held-out repeats") / held) >= OFTEN:
+    held, dropped = summary.total("held-out rows"), summary.total("held-out repeats dropped as already seen")
+    if (share := summary.total("held-out repeats") / held) >= OFTEN:
         yield (
             f"{share:.0%} of held-out items are repeats of what the user already had. They count as hits, which "
             "favours models that list them; --seen hide tests only for new items."
         )
     if (share := dropped / (held + dropped)) >= OFTEN:
         yield f"{share:.0%} of held-out items are repeats, and are left out; --seen allow counts them as hits."
-    unknown = total("held-out rows of items unknown to training") / held
+    unknown = summary.total("held-out rows of items unknown to training") / held
     if unknown >= OFTEN and summary.protocol.split.cold != "items":
         yield f"{unknown:.0%} of held-out items never occur in training. No model can list them, so all score lower."

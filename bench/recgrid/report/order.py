@@ -5,15 +5,19 @@ from scipy.stats import kendalltau
 from recgrid.report.summary import Summary
 from recgrid.report.tables import TextTable, figure
 
+UNPLACED = (
+    "Places are among the models that every folder compares. The others follow, with - where a folder has no "
+    'figure, brackets where it is not compared, and "best" where it beats all of that folder\'s models.'
+)
+
 
 def order_tables(summaries: dict[str, Summary]) -> list[TextTable]:
-    """One for each task that two or more folders share, over the rows that are `ok` in all of them."""
+    """One for each task that two or more folders share, with every row that any of them has."""
     by_task = {
         task: {name: each for name, each in summaries.items() if task in each.headlines}
         for task in ("ratings", "ranking")
     }
-    tables = (_order(task, having) for task, having in by_task.items() if len(having) > 1)
-    return [table for table in tables if table.rows]
+    return [_order(task, having) for task, having in by_task.items() if len(having) > 1]
 
 
 def _order(task: str, summaries: dict[str, Summary]) -> TextTable:
@@ -27,16 +31,32 @@ def _order(task: str, summaries: dict[str, Summary]) -> TextTable:
     ]
     letters = [chr(ord("A") + number) for number in range(len(summaries))]
     caption = "Each figure, its place, and the places gained on A."
+    if unplaced := _unplaced(task, list(summaries.values()), common):
+        caption += f" {UNPLACED}"
     for letter, place, (name, each) in zip(letters, places, summaries.items(), strict=True):
         tau = ""
-        if letter != "A" and len(rows) > 1:
+        if letter != "A" and len(common) > 1:
             tau = f"; Kendall's tau with A {kendalltau(places[0], place).statistic:.2f}"
         caption += f" {letter}: {name} ({each.run['protocol']['split']}, {each.headlines[task]}{tau})."
-    return TextTable(f"Order for {task}", ["model", *letters], rows, caption)
+    return TextTable(f"Order for {task}", ["model", *letters], rows + unplaced, caption)
+
+
+def _unplaced(task: str, summaries: list[Summary], common: list[str]) -> list[list[str]]:
+    """A row for each model that some folder lacks, or does not compare."""
+    columns = [_plain_figures(each, each.headlines[task]) for each in summaries]
+    labels = dict.fromkeys(label for column in columns for label in column if label not in common)
+    return [[label, *(column.get(label, "-") for column in columns)] for label in labels]
+
+
+def _plain_figures(summary: Summary, metric: str) -> dict[str, str]:
+    texts = {line.label: f"({figure(line.mean[metric])})" for line in summary.ranked(metric)}
+    for place, (label, value) in enumerate(_figures(summary, metric).items()):
+        texts[label] = figure(value) + ("" if place else " best")
+    return texts
 
 
 def _figures(summary: Summary, metric: str) -> dict[str, float]:
-    return {line.label: line.mean[metric] for line in summary.ranked(metric) if line.status == "ok"}
+    return {line.label: line.mean[metric] for line in summary.ranked(metric) if line.competes}
 
 
 def _moved(value: float, place: int, first_place: int) -> str:

@@ -119,6 +119,10 @@ class Summary:
         models = sorted((line for line in ranked if not line.is_baseline), key=lambda line: not line.competes)
         return [line for line in ranked if line in models[:count] or line.record["name"] in self.baselines[task]]
 
+    def total(self, count: str) -> int:
+        """One of the folds' counts, summed over them."""
+        return sum(fold.get(count, 0) for fold in self.run["folds"])
+
     def described(self, line: Line) -> dict[str, Any]:
         """What run.json says of a row's adapter; older folders say nothing."""
         return dict(self.run.get("models", {}).get(line.folder, {}))

@@ -1,11 +1,14 @@
 """The answer, in plain words: what to use, how far above the baseline it is, and how sure that is."""
 
+import numpy as np
+
 from recgrid.cell import metrics as m
-from recgrid.report.line import some_of
+from recgrid.report.line import MOST_NAMED, Line, listed, some_of
 from recgrid.report.statistics import Comparison
 from recgrid.report.summary import Summary
 
 TOLERATED_LOSS = 0.02
+MOSTLY = 0.5
 
 
 def verdict(summary: Summary) -> list[str]:
@@ -22,26 +25,36 @@ class _Decision:
         self.comparison: Comparison = summary.comparisons[metric]
         self.best, self.baseline = summary.line(self.comparison.best), summary.baseline(task)
         self.others = [line for line in summary.ranked(metric) if line.competes and line is not self.best]
+        self.lost = self._lost_periods()
 
     def paragraph(self) -> str:
         purpose = f"For top-{m.length(self.metric)} lists" if self.for_lists else "For predicting ratings"
         score = self._list_score() if self.for_lists else self._rating_score()
         sentences = [f"{purpose}, {self._choice()}.", score, self._hits(), self._certainty(), self._speed()]
-        return " ".join(filter(None, sentences))
+        return " ".join(filter(None, [*sentences, _ties(self.summary) if self.for_lists else ""]))
+
+    def _lost_periods(self) -> dict[int, Line]:
+        """The periods, from 0, in which another model beat the best one, each with its own winner."""
+        if len(self.summary.run["periods"]) < 2:
+            return {}
+        lines = [self.best, *self.others]
+        scores = m.sign(self.metric) * np.array([line.by_fold(self.metric) for line in lines])
+        winners = np.nan_to_num(scores, nan=-np.inf).argmax(axis=0)
+        return {period: lines[winner] for period, winner in enumerate(winners) if winner}
 
     def _choice(self) -> str:
         best, baseline = self.best, self.baseline
         if best.is_baseline and not self.others:
             return f"there is only {best.label}, which just {best.habit}"
         if best.is_baseline:
-            return f"no model beats {best.label}, which just {best.habit}"
+            return f"{'on average ' if self.lost else ''}no model beats {best.label}, which just {best.habit}"
         if not self.for_lists and best.mean[self.metric] >= best.mean.get(f"{self.metric}_of_mean", float("inf")):
             return f"no model beats guessing the mean rating; {best.label} comes nearest"
         if self.comparison.too_few:
             return f"{best.label} scores best"
         if baseline and self.comparison.level(baseline.label):
             return f"{best.label} scores best, but {baseline.label} may do as well"
-        return f"use {best.label}"
+        return f"{best.label} scores best on average" if self.lost else f"use {best.label}"
 
     def _list_score(self) -> str:
         best, baseline, value = self.best, self.baseline, self.best.mean[self.metric]
@@ -60,7 +73,8 @@ class _Decision:
         versus = ""
         if baseline and not self.best.is_baseline and hit in baseline.mean:
             versus = f", against {_percent(baseline.mean[hit])} for {baseline.label}"
-        return f"{_percent(self.best.mean[hit])} of its lists hold a hit, an item that the user really chose{versus}."
+        hits = f"{_percent(self.best.mean[hit])} of its lists hold a hit, an item that the user really chose{versus}."
+        return f"{hits} {_counted_users(self.summary, self.best, hit)}"
 
     def _rating_score(self) -> str:
         value, base = self.best.mean[self.metric], self.best.mean.get(f"{self.metric}_of_mean", 0)
@@ -75,9 +89,24 @@ class _Decision:
             return ""
         if self.comparison.too_few:
             return f"The users who count, {self.comparison.users}, are too few to tell the models apart."
-        if level := [line for line in self.others if self.comparison.level(line.label)]:
-            return f"Its lead over {some_of(level)} could be chance."
-        return "Its lead over every other model is too large to be chance."
+        level = [line for line in self.others if self.comparison.level(line.label)]
+        chance = f"Its lead over {some_of(level)} could be chance." if level else ""
+        if self.lost:
+            return f"{self._losses()} {chance}".strip()
+        return chance or "Its lead over every other model is too large to be chance."
+
+    def _losses(self) -> str:
+        """Many periods go by their numbers alone."""
+        periods = self.summary.run["periods"]
+        opening = f"It lost {len(self.lost)} of the {len(periods)} periods"
+        if len(self.lost) > MOST_NAMED:
+            numbers = listed([str(period + 1) for period in self.lost])
+            return f"{opening}, numbers {numbers}, to {some_of(list(dict.fromkeys(self.lost.values())))}."
+        losses = [
+            f"period {period + 1} ({' to '.join(periods[period])}) to {winner.label}"
+            for period, winner in self.lost.items()
+        ]
+        return f"{opening}: {listed(losses)}."
 
     def _speed(self) -> str:
         best = self.best
@@ -87,12 +116,47 @@ class _Decision:
         tolerated = TOLERATED_LOSS * best.mean[self.metric]
         close = [line for line in faster if self.comparison.worst_loss(line.label) <= tolerated]
         if not close:
-            return f"Any of the faster models could score over {TOLERATED_LOSS:.0%} worse."
+            return ""
         fastest = min(close, key=lambda line: line.seconds)
         return (
             f"To save time, use {fastest.label}: it scores at most {TOLERATED_LOSS:.0%} worse, "
             f"and takes {fastest.seconds:.3f} s against {best.seconds:.3f} s."
         )
+
+
+def _counted_users(summary: Summary, line: Line, metric: str) -> str:
+    """Whose lists a figure is about, over all folds."""
+    counted, folds = len(line.estimates[metric].by_user), summary.run["folds"]
+    in_fold = (
+        len(np.unique(result.users)) + folds[slot.fold]["users with nothing held out"]
+        for slot, result in line.cells.items()
+    )
+    everyone = max(counted, *in_fold)
+    if counted == everyone:
+        return f"That counts all {everyone:,} users."
+    share = _percent(counted / everyone)
+    return f"That counts only the {counted:,} users who {_who_counts(summary)}: {share} of all {everyone:,}."
+
+
+def _who_counts(summary: Summary) -> str:
+    protocol, periods = summary.protocol, len(summary.run["periods"])
+    item = "a new item" if protocol.seen == "hide" and not protocol.split.moves_pairs else "an item"
+    if protocol.relevant is not None:
+        item += f" rated at least {protocol.relevant:g}"
+    where = f"in {'a' if periods > 1 else 'the'} test period" if periods else "held out"
+    return f"have {item} {where}" if protocol.split.hides_histories else f"have a history, and {item} {where}"
+
+
+def _ties(summary: Summary) -> str:
+    """`next` and `last` hold out single events, so within a basket they ask for a line that the seed picked."""
+    held = summary.total("held-out rows") + summary.total("held-out repeats dropped as already seen")
+    if summary.total("held-out events tied in time and ordered by the seed") <= MOSTLY * held:
+        return ""
+    return (
+        "But most held-out events share their time with another of the same user, as a basket's lines do, so the seed "
+        "put them in order, and the figures do not show which model knows what comes next. "
+        "Use --split last:unit=visit to hold out whole baskets, or --ordered if the file's order is real."
+    )
 
 
 def _lead(value: float, base: float) -> str:
