@@ -1,13 +1,15 @@
 """`reproduce`, on small stand-ins for the studies' data."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
 from scipy.sparse import csr_array, save_npz
 
-from helpers import CATALOGUE, SMALL, data_of, frame, listed, summary
+from helpers import CATALOGUE, ROOT, SMALL, data_of, frame, listed, summary
 from recgrid.studies import papers, study
+from recgrid.studies.records import Published, standing
 
 
 @pytest.mark.parametrize(
@@ -77,10 +79,51 @@ def test_a_record_study_sets_its_blend_beside_the_published_figures(name, datase
     folder = Path("results/reproduce", name, dataset)
     page = (folder / "reproduction.md").read_text("utf-8")
     assert f"The blend has {own['metric']} {summary(folder).loc['blend', own['metric']]:.4f}" in page
-    assert "the best that we found" in page and all(f"{each['value']:g}" in page for each in own["published"])
+    assert "picked beforehand" in page and all(f"{each['value']:g}" in page for each in own["published"])
 
 
 def test_every_model_of_a_record_study_exists(cli):
     sets = [own for name in ("next-item", "graph", "baskets") for own in study.load_study(name)["sets"].values()]
     assert all(CATALOGUE.expand(text) for own in sets for text in own["options"]["adapter"]) and len(sets) == 6
     assert "choose from: beauty, sports" in cli("reproduce", "next-item", "--dataset", "zzz").err
+
+
+FIRST, RUMOUR = Published("A", 0.2, ""), Published("B", 0.25, "", second_hand=True)
+
+
+@pytest.mark.parametrize(
+    ("published", "expected"),
+    [
+        (
+            [FIRST, Published("B", 0.1, "", second_hand=True)],
+            "It is 10.0% above the 0.2 of A, the best first-hand figure.",
+        ),
+        (
+            [FIRST, RUMOUR],
+            "It is 10.0% above the 0.2 of A, the best first-hand figure. "
+            "It is 12.0% below the 0.25 of B (second-hand).",
+        ),
+        ([Published("A", 0.215, "")], "It ties with the 0.215 of A, the best first-hand figure."),
+        (
+            [Published("B", 0.25, "", True, margin=0.03)],
+            "We found no first-hand figure. It ties with the 0.25 of B (second-hand).",
+        ),
+    ],
+)
+def test_only_a_first_hand_figure_is_the_best_and_a_tie_is_a_tie(published, expected):
+    assert standing(0.22, 0.01, published) == expected
+
+
+def test_the_readme_sets_the_reference_beside_the_studies_figures():
+    cells = r"(?m)^\| `(\S+)` \| (\w+@\d+) \| ?([\d.]*) \| ?([\d.]*)(.*) \| ([\d.]+) \| (\d+) \|"
+    rows = re.findall(cells, (ROOT / "README.md").read_text("utf-8"))
+    assert len(rows) == 6
+    for name, metric, first_hand, second_hand, remark, measured, minutes in rows:
+        (folder,) = (ROOT / "results/reference").glob(f"*/{name}")
+        blend, metric = summary(folder).loc["blend"], metric.lower()
+        assert measured == f"{blend[metric]:.4f}" and int(minutes) == round((blend.fit_s + blend.score_s) / 60)
+        published = [Published(**entry) for entry in study.load_study(folder.parent.name)["sets"][name]["published"]]
+        for shown, mark in ((first_hand, False), (second_hand, True)):
+            assert float(shown or 0) == max((each.value for each in published if each.second_hand == mark), default=0)
+        words = standing(blend[metric], blend[f"{metric}_high"] - blend[metric], published)
+        assert ("a tie" in remark, "above ours" in remark) == ("ties with" in words, "below" in words)
