@@ -6,7 +6,7 @@ from recgrid import Count, NonNegative, Positive, Profile, Search, Train, occupi
 
 from ._factors import Factors, rescaled
 
-LAST_PACE = 0.25
+LAST_RATE = 0.25
 """The share of the learning rate in the last epoch of a fit to ratings, which lets it settle."""
 
 
@@ -57,7 +57,7 @@ class Cbrs(Factors):
         for epoch in range(epochs):
             if self.loss == "mse" and epoch == max(epochs - 1, 1):
                 for group in optimiser.param_groups:
-                    group["lr"] *= LAST_PACE
+                    group["lr"] *= LAST_RATE
             run_epoch(optimiser, losses(*self.towers, targets, self.batch or batch))
         users, items = (tower.vectors() for tower in self.towers)
         if self.loss == "mse":

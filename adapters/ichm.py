@@ -14,7 +14,7 @@ MOST_TERMS, MOST_ROUNDS = 5000, 30
 
 
 class Ichm(Adapter):
-    """Item kNN whose similarity blends Pearson on ratings with likeness of content clusters."""
+    """Item kNN whose similarity blends Pearson on ratings with similarity of content clusters."""
 
     name = "ichm"
     default_rows = ()

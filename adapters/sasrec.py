@@ -8,7 +8,7 @@ from recgrid import Adapter, Array, Count, Histories, Limit, Positive, Profile, 
 
 from ._recency import like_sequence
 
-LONG_HISTORY, MOST_LESSONS, WARM_UP = 30, 16_000_000, 0.05
+LONG_HISTORY, MOST_TARGETS, WARM_UP = 30, 16_000_000, 0.05
 
 
 class SasRec(Adapter):
@@ -37,26 +37,26 @@ class SasRec(Adapter):
     def fit(self, train: Train) -> None:
         import torch
 
-        from ._lessons import Lessons
+        from ._sequence_batches import SequenceBatches
         from ._training import run_epoch
         from ._transformer import Transformer
 
-        lessons, items = Lessons(train.histories), len(train.item_ids)
-        if not lessons.per_epoch:
+        sequences, items = SequenceBatches(train.histories), len(train.item_ids)
+        if not sequences.per_epoch:
             raise Skip("needs users with two likes or more, and this data has none")
         layers, window, dropout = self._architecture(train)
-        epochs = self.epochs or _clipped(MOST_LESSONS // lessons.per_epoch, 3, 30)
-        batch = self.batch or _clipped(lessons.per_epoch // 64, 512, 2048)
+        epochs = self.epochs or _clipped(MOST_TARGETS // sequences.per_epoch, 3, 30)
+        batch = self.batch or _clipped(sequences.per_epoch // 64, 512, 2048)
         negatives = self.negatives or _clipped(items // 24, 256, 1024)
 
         self.network = Transformer(items, self.width, layers, window, dropout).to(train.device)
         optimiser = torch.optim.AdamW(self.network.parameters(), self.lr, betas=(0.9, 0.98), fused=True)
-        steps = epochs * lessons.steps(batch, window)
-        schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: _pace((step + 0.5) / steps))
+        steps = epochs * sequences.steps(batch, window)
+        schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: _learning_rate_share((step + 0.5) / steps))
         for _ in range(epochs):
-            run_epoch(optimiser, lessons.losses(self.network, batch, window, negatives), schedule)
+            run_epoch(optimiser, sequences.losses(self.network, batch, window, negatives), schedule)
         self.network.eval()
-        self.reads, self.repeats = window, lessons.repeats
+        self.reads, self.repeats = window, sequences.repeats
 
     def _architecture(self, train: Train) -> tuple[int, int, float]:
         """The layers, window and dropout."""
@@ -87,6 +87,6 @@ def _clipped(value: int, low: int, high: int) -> int:
     return min(max(value, low), high)
 
 
-def _pace(progress: float) -> float:
+def _learning_rate_share(progress: float) -> float:
     """The share of the learning rate: it rises during the warm-up, then falls to nothing."""
     return min(progress / WARM_UP, (1 - progress) / (1 - WARM_UP))

@@ -5,10 +5,10 @@ from typing import Annotated
 from recgrid import Positive, Profile, Search, Train
 
 from ._recency import TREND_HALF_LIFE, trend
-from ._same import SameForAll
+from ._unpersonalised import Unpersonalised
 
 
-class Trending(SameForAll):
+class Trending(Unpersonalised):
     """The items with the most recent likes, for everyone."""
 
     name = "trending"

@@ -14,13 +14,13 @@ import numpy as np
 import pandas as pd
 
 from recgrid import Adapter, Array, Features, Histories, Train, row_of_entries
-from recgrid.catalogue.discovery import discover
 from recgrid.cell.meter import Meter
 from recgrid.cell.run import run_cell
 from recgrid.cell.setting import Setting
 from recgrid.data.dataset import Dataset
 from recgrid.data.events import Events
 from recgrid.data.protocol import Protocol
+from recgrid.plugins.discovery import discover
 from recgrid.report.statistics import Design, Estimate, compare, estimate
 
 USERS, ITEMS, EVENTS, TASTES, DAYS = 300, 150, 4500, 3, 60

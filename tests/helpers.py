@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 import psutil
 
-from recgrid.catalogue.discovery import discover
 from recgrid.cell.fit import prepared
 from recgrid.cell.score import score_users
 from recgrid.cell.setting import Setting
@@ -17,17 +16,18 @@ from recgrid.contract.arrays import dense
 from recgrid.data.fold import Fold
 from recgrid.data.protocol import Protocol, parse_split
 from recgrid.options import Options
+from recgrid.plugins.discovery import discover
 from recgrid.read.load import load
 
 ROOT = Path(__file__).resolve().parents[1]
 RECGRID = [sys.executable, str(ROOT / "run_bench.py")]
 SMALL = "demo:users=120:items=60:rows=1500"
 QUICK = ("--dataset", SMALL, "--split", "kfold:folds=2", "--no-charts", "--out", "out")
-CATALOGUE = discover()
+REGISTRY = discover()
 
 
 def adapter(text):
-    (only,) = CATALOGUE.expand(text)
+    (only,) = REGISTRY.expand(text)
     return only
 
 

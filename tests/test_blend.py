@@ -17,9 +17,9 @@ import recgrid
 from helpers import QUICK, SMALL, adapter, data_of, figures, plugin, protocol_of, stamps, summary
 from recgrid.blend import list_learner, softmax, trees
 from recgrid.blend.candidates import HEARD, PROPOSED, Candidates, Opinion
-from recgrid.blend.choice import by_user, is_sure
 from recgrid.blend.lists import ListBlend
 from recgrid.blend.ratings import RatingBlend
+from recgrid.blend.selection import by_user, is_sure
 from recgrid.cell.fit import fit, prepared
 from recgrid.cell.rank import Ranking, Request
 from recgrid.cell.setting import Setting

@@ -128,7 +128,7 @@ def test_a_stopped_command_leaves_nothing_running_on_the_cluster(cluster, tmp_pa
 
 
 def test_other_versions_are_refused(cluster, cli, monkeypatch):
-    monkeypatch.setattr("recgrid.catalogue.fingerprint.harness", lambda _: "other")
+    monkeypatch.setattr("recgrid.plugins.fingerprint.harness", lambda _: "other")
     outcome = cli(*QUICK, "--adapter", "random", "--scheduler", cluster)
     assert outcome.code == 2 and "other versions: recgrid" in outcome.err
 

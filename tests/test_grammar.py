@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helpers import CATALOGUE
+from helpers import REGISTRY
 from recgrid import Adapter, Limit, RecgridError
 from recgrid.contract import grammar
 
@@ -85,8 +85,8 @@ PIECES = [
 )
 def test_any_text_gives_rows_whose_labels_name_them_or_our_error(text):
     try:
-        rows = CATALOGUE.expand(text)
+        rows = REGISTRY.expand(text)
     except RecgridError:
         return
     for row in rows:
-        assert [grammar.resolved(again) for again in CATALOGUE.expand(str(row))] == [grammar.resolved(row)]
+        assert [grammar.resolved(again) for again in REGISTRY.expand(str(row))] == [grammar.resolved(row)]

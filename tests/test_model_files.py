@@ -18,10 +18,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import recgrid
-from helpers import CATALOGUE, ROOT, SMALL, plugin
+from helpers import REGISTRY, ROOT, SMALL, plugin
 from recgrid import RecgridError
 from recgrid.contract.needs import missing_library
-from recgrid.model import archive
+from recgrid.serving import archive
 
 BASKETS = pd.DataFrame({"basket": list("aabbbc"), "item": ["i01", "i02", "i03", "i04", "i01", "i30"]})
 REFITTED = {"knn", "surprise-knn", "ichm"}
@@ -57,9 +57,9 @@ def rewrite(path, about=lambda about: None, **arrays):
 
 
 @pytest.mark.filterwarnings("ignore:pkg_resources")
-@pytest.mark.parametrize("name", [*CATALOGUE.adapters, "ease:neighbours=9:recency=0.5", "cbrs:loss=softmax:epochs=2"])
+@pytest.mark.parametrize("name", [*REGISTRY.adapters, "ease:neighbours=9:recency=0.5", "cbrs:loss=softmax:epochs=2"])
 def test_every_built_in_gives_the_same_lists_after_loading(name, capsys):
-    if reason := missing_library(CATALOGUE.adapters[name.partition(":")[0]]()):
+    if reason := missing_library(REGISTRY.adapters[name.partition(":")[0]]()):
         pytest.skip(reason)
     model = recgrid.fit(SMALL, name + QUICKER.get(name, ""), seen="allow" if name == "buy-again" else "hide")
     assert ("fitted again" in reopened(model, capsys)) == (name in REFITTED)

@@ -11,7 +11,7 @@ from torch.distributions import Normal, kl_divergence
 
 from helpers import all_scores, data_of, fitted, gappy_train, train_of
 from recgrid import Skip
-from recgrid.catalogue.folder import BUILT_IN, Folder
+from recgrid.plugins.folder import BUILT_IN, Folder
 
 transformer, teaching = map(Folder(BUILT_IN).load, ("_transformer.py", "_lessons.py"))
 TRAIN = gappy_train()
@@ -66,7 +66,7 @@ def test_a_like_sees_neither_later_likes_nor_other_people_in_its_row():
 def lessons_of(*histories):
     """Items are their own positions."""
     rows = [(person, f"{item:04}") for person, own in enumerate(histories) for item in own]
-    return teaching.Lessons(train_of(data_of(rows, ordered=True)).histories)
+    return teaching.SequenceBatches(train_of(data_of(rows, ordered=True)).histories)
 
 
 def test_an_epoch_teaches_every_step_in_its_order():
@@ -80,16 +80,16 @@ def test_an_epoch_teaches_every_step_in_its_order():
 
 def test_early_likes_of_a_long_history_are_taught_less_often():
     torch.manual_seed(0)
-    lessons = lessons_of(range(501))
-    taught = torch.cat([lessons.batches(batch=5, window=5)[:, 0].flatten() for _ in range(100)]).bincount() / 100
+    sequences = lessons_of(range(501))
+    taught = torch.cat([sequences.batches(batch=5, window=5)[:, 0].flatten() for _ in range(100)]).bincount() / 100
     assert taught[-50:].mean() == pytest.approx(1, abs=0.05) and taught[:50].mean() == pytest.approx(0.1, abs=0.05)
 
 
 def test_without_repeats_an_item_of_the_history_is_no_rival():
-    lessons = lessons_of([0, 1, 2], [2, 3])
-    _, _, people, following = lessons.table
-    assert lessons.unseen(people, following, torch.arange(4)).tolist() == [[0, 1, 1, 1], [0, 0, 1, 1], [1, 1, 0, 1]]
-    assert not lessons.repeats and lessons_of([0, 1, 0]).repeats
+    sequences = lessons_of([0, 1, 2], [2, 3])
+    _, _, people, following = sequences.table
+    assert sequences.unseen(people, following, torch.arange(4)).tolist() == [[0, 1, 1, 1], [0, 0, 1, 1], [1, 1, 0, 1]]
+    assert not sequences.repeats and lessons_of([0, 1, 0]).repeats
 
 
 def test_sasrec_learns_to_return_to_an_item():

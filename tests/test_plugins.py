@@ -4,35 +4,35 @@ from pathlib import Path
 
 import pytest
 
-from helpers import CATALOGUE, QUICK, ROOT, plugin, summary
-from recgrid.catalogue.conformance import check_adapter
-from recgrid.catalogue.discovery import discover
-from recgrid.catalogue.recipe import Recipe
+from helpers import QUICK, REGISTRY, ROOT, plugin, summary
 from recgrid.contract.grammar import parameters, replace
 from recgrid.contract.needs import missing_library
+from recgrid.plugins.conformance import check_adapter
+from recgrid.plugins.discovery import discover
+from recgrid.plugins.source import Recipe
 
 
 @pytest.mark.filterwarnings("ignore:pkg_resources")
-@pytest.mark.parametrize("row", CATALOGUE.expand("all"), ids=str)
+@pytest.mark.parametrize("row", REGISTRY.expand("all"), ids=str)
 def test_every_built_in_conforms(row):
     if reason := missing_library(row):
         pytest.skip(reason)
     if row.name == "sasrec":  # its whole schedule takes several times as long, and shows no more
         row = replace(row, {"epochs": 6})
-    assert {name: fault for name, fault in check_adapter(Recipe.of(row, CATALOGUE.origins[type(row)])) if fault} == {}
+    assert {name: fault for name, fault in check_adapter(Recipe.of(row, REGISTRY.origins[type(row)])) if fault} == {}
 
 
-@pytest.mark.parametrize("name", CATALOGUE.adapters)
+@pytest.mark.parametrize("name", REGISTRY.adapters)
 def test_every_built_in_is_documented_and_tunable(name):
-    kind = CATALOGUE.adapters[name]
+    kind = REGISTRY.adapters[name]
     assert f"| `{name}` |" in (ROOT / "docs/adapters.md").read_text("utf-8")
     assert bool(kind().ranges) == bool(parameters(kind))
 
 
 def test_the_default_grid_holds_the_papers_models_and_the_floors():
-    knns = CATALOGUE.expand("surprise-knn:based=user,item:sim=pearson,cosine,msd,pearson-baseline")
+    knns = REGISTRY.expand("surprise-knn:based=user,item:sim=pearson,cosine,msd,pearson-baseline")
     others = "surprise-svd surprise-nmf implicit-knn usercf itemcf cbrs lightfm ease popularity random mean"
-    assert {*map(str, knns), *others.split()} <= set(map(str, CATALOGUE.expand("default")))
+    assert {*map(str, knns), *others.split()} <= set(map(str, REGISTRY.expand("default")))
 
 
 def test_built_ins_import_only_documented_names():

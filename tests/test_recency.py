@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from helpers import data_of, train_of
-from recgrid.catalogue.folder import BUILT_IN, Folder
+from recgrid.plugins.folder import BUILT_IN, Folder
 
 recency = Folder(BUILT_IN).load("_recency.py")
 ROWS = [("u", "a", 5, 100), ("u", "b", 1, 200), ("u", "a", 5, 200), ("v", "b", 4, 300), ("v", "c", 4, 500)]

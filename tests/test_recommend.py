@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import recgrid
-from helpers import CATALOGUE, SMALL, all_scores, data_of, fitted, frame, train_of
+from helpers import REGISTRY, SMALL, all_scores, data_of, fitted, frame, train_of
 from recgrid import RecgridError
 from recgrid.contract.needs import missing_library
 
@@ -63,9 +63,9 @@ def test_only_content_models_recommend_new_stock():
 
 
 @pytest.mark.filterwarnings("ignore:pkg_resources")
-@pytest.mark.parametrize("name", CATALOGUE.adapters)
+@pytest.mark.parametrize("name", REGISTRY.adapters)
 def test_every_adapter_serves_a_new_person(name):
-    if reason := missing_library(CATALOGUE.adapters[name]()):
+    if reason := missing_library(REGISTRY.adapters[name]()):
         pytest.skip(reason)
     liked = [f"i0{n}" for n in range(6)]
     seen = "allow" if name == "buy-again" else "hide"
@@ -83,7 +83,7 @@ def test_explore_is_seeded_and_zero_is_the_plain_list():
 
 
 def test_exports_stream_every_user_and_spare_other_files(cli, monkeypatch):
-    monkeypatch.setattr("recgrid.model.lists.BATCH_ENTRIES", 70)
+    monkeypatch.setattr("recgrid.serving.lists.BATCH_ENTRIES", 70)
     words = ("recommend", "--dataset", SMALL, "--adapter", "popularity", "--all-users", "--out")
     assert [cli(*words, name).code for name in ("a.csv", "a.parquet", "a.csv", "a.parquet", "a.txt")] == [0, 0, 0, 0, 2]
     table = pd.read_parquet("a.parquet")

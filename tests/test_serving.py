@@ -59,7 +59,7 @@ def test_a_history_gets_the_sums_of_its_items_weights_with_the_largest_as_reason
 @pytest.mark.parametrize("name", ["ease", "rules"])
 def test_users_own_events_as_histories_give_their_own_lists_in_any_batches(models, name, monkeypatch):
     own = models[name].recommend(all_users=True, top=3)
-    monkeypatch.setattr("recgrid.model.lists.BATCH_ENTRIES", 50)
+    monkeypatch.setattr("recgrid.serving.lists.BATCH_ENTRIES", 50)
     events = frame(listed(DATA, DATA.events)).sample(frac=1, random_state=0)
     theirs = models[name].recommend(histories=events, top=3)
     assert theirs["user"].equals(own["user"]) and np.allclose(theirs["score"], own["score"], equal_nan=True)

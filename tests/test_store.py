@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 
 import recgrid
-from helpers import CATALOGUE, QUICK, SMALL, data_of, figures, frame, listed, plugin, stamps, summary
+from helpers import QUICK, REGISTRY, SMALL, data_of, figures, frame, listed, plugin, stamps, summary
 from recgrid import RecgridError
-from recgrid.catalogue import fingerprint
+from recgrid.plugins import fingerprint
 
 FAST = (*QUICK, "--debug")
 
@@ -69,7 +69,7 @@ def test_a_row_whose_code_changed_is_stale_and_wins_nothing(cli, edited):
 
 def test_a_new_library_version_makes_a_row_stale(cli, monkeypatch):
     cli(*FAST, "--adapter", "popularity")
-    monkeypatch.setattr("recgrid.catalogue.fingerprint.version", lambda _: "99")
+    monkeypatch.setattr("recgrid.plugins.fingerprint.version", lambda _: "99")
     cli("report", "out", "--no-charts")
     assert summary()["status"].item() == "stale"
 
@@ -239,7 +239,7 @@ def test_editing_a_notebooks_class_makes_its_figures_stale(monkeypatch):
 
 
 def test_a_subclass_cannot_take_its_parents_place():
-    class Inherits(CATALOGUE.adapters["ease"]):
+    class Inherits(REGISTRY.adapters["ease"]):
         pass
 
     class Claims(Inherits):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from scipy.sparse import csr_array, save_npz
 
-from helpers import CATALOGUE, ROOT, SMALL, data_of, frame, listed, summary
+from helpers import REGISTRY, ROOT, SMALL, data_of, frame, listed, summary
 from recgrid.studies import papers, study
 from recgrid.studies.records import Published, standing
 
@@ -84,7 +84,7 @@ def test_a_record_study_sets_its_blend_beside_the_published_figures(name, datase
 
 def test_every_model_of_a_record_study_exists(cli):
     sets = [own for name in ("next-item", "graph", "baskets") for own in study.load_study(name)["sets"].values()]
-    assert all(CATALOGUE.expand(text) for own in sets for text in own["options"]["adapter"]) and len(sets) == 6
+    assert all(REGISTRY.expand(text) for own in sets for text in own["options"]["adapter"]) and len(sets) == 6
     assert "choose from: beauty, sports" in cli("reproduce", "next-item", "--dataset", "zzz").err
 
 

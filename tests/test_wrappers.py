@@ -11,8 +11,8 @@ from scipy.sparse import csr_matrix
 import recgrid
 from helpers import all_scores, data_of, fitted, frame, gappy_train, listed, train_of
 from recgrid import Skip
-from recgrid.catalogue.discovery import discover
 from recgrid.contract.arrays import occupied
+from recgrid.plugins.discovery import discover
 
 TRAIN = gappy_train()
 PAIRS = np.divmod(np.arange(40 * 30), 30)

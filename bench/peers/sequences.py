@@ -7,7 +7,7 @@ from typing import Any
 from unittest.mock import patch
 
 import numpy as np
-from timing import CATALOGUE, Bench, Split
+from timing import REGISTRY, Bench, Split
 
 from recgrid.cell.fit import fit, prepared
 from recgrid.cell.measure import measure
@@ -82,7 +82,7 @@ def _our_fits(train: Train, queries: Queries, goal: float) -> list[float]:
     """The seconds of ever longer fits, up to the first that reaches the goal. The schedule spans a whole fit."""
     seconds = []
     for epochs in OUR_EPOCHS:
-        adapter = CATALOGUE.adapters["sasrec"](**SIZE, epochs=epochs)
+        adapter = REGISTRY.adapters["sasrec"](**SIZE, epochs=epochs)
         started = time.perf_counter()
         fit(adapter, train, lambda: (train, queries))
         seconds.append(time.perf_counter() - started)
@@ -97,7 +97,7 @@ def sasrec(_: Bench) -> None:
     """By NDCG@10 on Beauty's validation items, on two threads."""
     split = Split("beauty", threads=2, split="last:n=1:context=1")
     train, queries = split.setting.validation(split.fold)
-    with prepared(CATALOGUE.adapters["sasrec"](), train):
+    with prepared(REGISTRY.adapters["sasrec"](), train):
         theirs, figures = _cornac_epochs(train, queries)
         best = int(np.argmax(figures))
         ours = _our_fits(train, queries, figures[best])

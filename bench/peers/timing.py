@@ -16,7 +16,6 @@ import numpy as np
 import psutil
 from scipy.sparse import csr_matrix
 
-from recgrid.catalogue.discovery import discover
 from recgrid.cell.fit import fit
 from recgrid.cell.measure import measure
 from recgrid.cell.rank import Ranking, Request
@@ -26,10 +25,11 @@ from recgrid.contract.arrays import Array
 from recgrid.data.given_splits import Given
 from recgrid.data.protocol import Protocol, parse_split
 from recgrid.options import Options
+from recgrid.plugins.discovery import discover
 from recgrid.read.load import load
 
 HERE = Path(__file__).resolve().parent
-CATALOGUE = discover()
+REGISTRY = discover()
 RECGRID = [sys.executable, str(HERE.parents[1] / "run_bench.py")]
 
 
@@ -54,7 +54,7 @@ class Split:
         self.users = np.arange(self.setting.shape[0])
 
     def fitted(self, text: str) -> Any:
-        (adapter,) = CATALOGUE.expand(text)
+        (adapter,) = REGISTRY.expand(text)
         fit(adapter, self.train, partial(self.setting.validation, self.fold))
         return adapter
 

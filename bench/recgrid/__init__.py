@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from recgrid.contract.features import Features, words
     from recgrid.contract.histories import Histories
     from recgrid.contract.train import Profile, Train
-    from recgrid.model.api import fit, load, recommend
-    from recgrid.model.model import Model
+    from recgrid.serving.api import fit, load, recommend
+    from recgrid.serving.model import Model
 
 __all__ = [
     "Adapter", "Array", "Block", "Count", "Features", "Histories", "Limit", "Model", "NonNegative", "Positive",
@@ -33,8 +33,8 @@ _HOMES = {
     "contract.features": ("Features", "words"),
     "contract.histories": ("Histories",),
     "contract.train": ("Profile", "Train"),
-    "model.api": ("fit", "load", "recommend"),
-    "model.model": ("Model",),
+    "serving.api": ("fit", "load", "recommend"),
+    "serving.model": ("Model",),
 }
 
 

@@ -6,13 +6,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from recgrid.catalogue.staleness import Staleness
 from recgrid.errors import RecgridError
 from recgrid.exchange.command import SplitOptions
 from recgrid.experiment.grid import fill
 from recgrid.experiment.plan import make_plan
 from recgrid.experiment.record import Record
 from recgrid.options import Options, build
+from recgrid.plugins.staleness import Staleness
 from recgrid.report import records
 from recgrid.report.publish import Report
 from recgrid.report.summary import summarise

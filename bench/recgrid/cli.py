@@ -14,9 +14,9 @@ from cyclopts import Parameter as Flag
 from recgrid.config import apply_config
 from recgrid.errors import RecgridError
 from recgrid.exchange.command import split
-from recgrid.model.commands import MODEL_COMMANDS
 from recgrid.options import FLAT, Options, checked_device
 from recgrid.report.command import report
+from recgrid.serving.commands import MODEL_COMMANDS
 from recgrid.studies.command import reproduce
 from recgrid.terminal import say, show
 from recgrid.version import VERSION
@@ -50,8 +50,8 @@ def grid(
 @app.command(name="list")
 def list_adapters(*, adapter_dir: AdapterDirs = ()) -> int:
     """Show every adapter, its parameters and defaults, and whether it can run here."""
-    from recgrid.catalogue.discovery import discover
-    from recgrid.catalogue.listing import listing
+    from recgrid.plugins.discovery import discover
+    from recgrid.plugins.listing import listing
 
     show(listing(discover(adapter_dir)))
     return 0
@@ -66,17 +66,17 @@ def check(
     device: Annotated[str, Flag(help="Where torch adapters work: cpu or cuda.")] = "cpu",
 ) -> int:
     """Test an adapter against the contract, on small synthetic data."""
-    from recgrid.catalogue.conformance import check_adapter
-    from recgrid.catalogue.discovery import discover
-    from recgrid.catalogue.recipe import Recipe
     from recgrid.cell.device import check_device
+    from recgrid.plugins.conformance import check_adapter
+    from recgrid.plugins.discovery import discover
+    from recgrid.plugins.source import Recipe
 
-    catalogue, faults = discover(adapter_dir), 0
-    models = catalogue.expand(adapter)
+    registry, faults = discover(adapter_dir), 0
+    models = registry.expand(adapter)
     check_device(checked_device(device), models)
     for model in models:
         show(str(model))
-        for name, fault in check_adapter(Recipe.of(model, catalogue.origins[type(model)]), device):
+        for name, fault in check_adapter(Recipe.of(model, registry.origins[type(model)]), device):
             show(f"  FAIL  {name}: {fault}" if fault else f"  ok    {name}")
             faults += bool(fault)
     return int(bool(faults))

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Mapping
 from typing import Any, Self
 
-from recgrid.blend.choice import MOST_MEMBERS, Learner
+from recgrid.blend.selection import MOST_MEMBERS, Learner
 from recgrid.cell.ensemble import Ensemble
 from recgrid.cell.fit import fit_for, learning_curve, prepared
 from recgrid.cell.result import Blending

@@ -5,7 +5,8 @@ import numpy as np
 from recgrid import kernels
 from recgrid.blend import trees
 from recgrid.blend.candidates import HEARD, PROPOSED, Candidates, Opinion
-from recgrid.blend.choice import (
+from recgrid.blend.ranker import Ranker, features_of
+from recgrid.blend.selection import (
     ALONE,
     MOST_MEMBERS,
     PARTS,
@@ -17,7 +18,6 @@ from recgrid.blend.choice import (
     sampled,
     shares_of,
 )
-from recgrid.blend.ranker import Ranker, features_of
 from recgrid.blend.signals import Signals
 from recgrid.blend.softmax import Examples, linear_weights
 from recgrid.cell import metrics as m

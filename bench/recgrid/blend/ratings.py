@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from recgrid.blend.base import Blend
-from recgrid.blend.choice import ALONE, PARTS, Conclusion, by_user, dealt, helpful, shares_of
+from recgrid.blend.selection import ALONE, PARTS, Conclusion, by_user, dealt, helpful, shares_of
 from recgrid.cell.rank import Ranking, Request
 from recgrid.cell.score import score_histories, score_users
 from recgrid.contract.adapter import Adapter

@@ -18,7 +18,7 @@ from recgrid.read import values
 from recgrid.read.columns import plain, usual_roles
 from recgrid.read.numbers import read_numbers
 from recgrid.read.table import BadValue, Table
-from recgrid.report.line import NOT_COMPARABLE
+from recgrid.report.row import NOT_COMPARABLE
 
 RATINGS = ("predictedrating",)
 RANKS = ("rank", "ranking", "position")

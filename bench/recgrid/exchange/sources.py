@@ -3,7 +3,6 @@
 import os
 from pathlib import Path
 
-from recgrid.catalogue.folder import digest
 from recgrid.cell.setting import Setting
 from recgrid.data.cut import Cut
 from recgrid.data.given_splits import Given
@@ -11,6 +10,7 @@ from recgrid.errors import RecgridError
 from recgrid.exchange.adapter import Predicted, fold_mark
 from recgrid.exchange.predictions import NAMES, read_predictions
 from recgrid.options import DataOptions, PredictionSource
+from recgrid.plugins.folder import digest
 from recgrid.read import files
 from recgrid.read.feeds import in_memory
 from recgrid.read.table import Hints, Table

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
-from recgrid.catalogue.fingerprint import ABSENT, version
 from recgrid.execute import sharing
 from recgrid.execute.local import Executor, InProcess, Pool
 from recgrid.execute.workload import Workload
 from recgrid.machine import usable_cores
 from recgrid.options import Options
+from recgrid.plugins.fingerprint import ABSENT, version
 
 
 def choose_executor(workload: Workload, options: Options, libraries: Iterable[str]) -> Executor:

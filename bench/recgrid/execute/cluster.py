@@ -9,11 +9,11 @@ from typing import Any
 
 from distributed import Client, KilledWorker, SchedulerPlugin, WorkerPlugin, get_worker
 
-from recgrid.catalogue.fingerprint import environment
 from recgrid.cell.result import Result
 from recgrid.errors import RecgridError, describe
 from recgrid.execute.local import Closed, Pool
 from recgrid.execute.workload import Job
+from recgrid.plugins.fingerprint import environment
 
 CONNECT_SECONDS = 5
 

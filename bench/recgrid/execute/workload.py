@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from recgrid.catalogue.blend_recipe import BlendRecipe
-from recgrid.catalogue.isolation import fresh_code
-from recgrid.catalogue.recipe import Recipe
 from recgrid.cell.result import Result
 from recgrid.cell.setting import Setting
 from recgrid.data.fold import Fold
 from recgrid.data.protocol import TooLittle
 from recgrid.errors import Skip
+from recgrid.plugins.blend_recipe import BlendRecipe
+from recgrid.plugins.isolation import fresh_code
+from recgrid.plugins.source import Recipe
 
 if TYPE_CHECKING:
     from recgrid.cell.meter import Meter

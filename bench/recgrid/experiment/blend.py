@@ -8,14 +8,14 @@ from typing import Any, cast
 from recgrid.blend.base import Blend
 from recgrid.blend.lists import ListBlend
 from recgrid.blend.ratings import RatingBlend
-from recgrid.catalogue.blend_recipe import BlendRecipe
-from recgrid.catalogue.folder import digest
-from recgrid.catalogue.recipe import Recipe
 from recgrid.cell import metrics as m
 from recgrid.contract.needs import check_declarations, unmet
 from recgrid.contract.train import Profile
 from recgrid.errors import RecgridError
 from recgrid.experiment.row import Row
+from recgrid.plugins.blend_recipe import BlendRecipe
+from recgrid.plugins.folder import digest
+from recgrid.plugins.source import Recipe
 
 
 @dataclass(frozen=True)

@@ -7,22 +7,22 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from recgrid.catalogue.folder import digest
-from recgrid.catalogue.staleness import Staleness
 from recgrid.cell.metrics import COSTS
 from recgrid.cell.result import Result
 from recgrid.experiment.row import Row
 from recgrid.options import Options
+from recgrid.plugins.folder import digest
+from recgrid.plugins.staleness import Staleness
 from recgrid.store.cells import Cell, move_cell, remove_cell, write_cell
 from recgrid.store.folder import Store
-from recgrid.store.shelf import Shelf, Slot
+from recgrid.store.row_cells import RowCells, Slot
 from recgrid.terminal import say
 
 
 class RowCache:
     def __init__(self, store: Store, row: Row, asked: Iterable[str], options: Options, stale: Staleness) -> None:
         self.store, self.row, self.stale, self.force = store, row, stale, options.force
-        self.shelf, self.lock = Shelf(store, row.folder), threading.Lock()
+        self.shelf, self.lock = RowCells(store, row.folder), threading.Lock()
         for damage in self.shelf.damage:
             say(f"{damage}; running it again")
         inputs = row.recipe.input_digests

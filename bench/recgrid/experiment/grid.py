@@ -1,7 +1,5 @@
 """Filling a results folder with a plan's cells."""
 
-from recgrid.catalogue import fingerprint
-from recgrid.catalogue.staleness import Staleness
 from recgrid.cell import metrics as m
 from recgrid.execute.choice import choose_executor
 from recgrid.execute.schedule import run_tasks
@@ -10,8 +8,10 @@ from recgrid.experiment.blend import BlendRow
 from recgrid.experiment.cache import RowCache
 from recgrid.experiment.plan import Plan
 from recgrid.experiment.runner import BlendRunner, RowRunner
+from recgrid.plugins import fingerprint
+from recgrid.plugins.staleness import Staleness
 from recgrid.store.folder import Store
-from recgrid.store.shelf import Slot
+from recgrid.store.row_cells import Slot
 from recgrid.terminal import progress
 
 

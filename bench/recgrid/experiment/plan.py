@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from importlib.util import find_spec
 
 from recgrid.blend.kinds import BLENDS
-from recgrid.catalogue.discovery import discover
 from recgrid.cell import metrics as m
 from recgrid.cell.device import check_device
 from recgrid.cell.setting import Setting
@@ -22,6 +21,7 @@ from recgrid.experiment.memory import cell_memory
 from recgrid.experiment.row import PredictionRow, Row
 from recgrid.machine import usable_memory
 from recgrid.options import Options
+from recgrid.plugins.discovery import discover
 from recgrid.read.load import load
 
 

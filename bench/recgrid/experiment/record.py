@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from recgrid import machine
-from recgrid.catalogue.folder import digest
 from recgrid.contract.features import Features
 from recgrid.contract.outliers import time_span
 from recgrid.data.dataset import Dataset, PrivateNote
@@ -20,9 +19,10 @@ from recgrid.data.ordered_splits import date
 from recgrid.experiment.plan import Plan
 from recgrid.experiment.row import Row
 from recgrid.options import DataOptions, Options, arguments
+from recgrid.plugins.folder import digest
 from recgrid.store import migration
-from recgrid.store.folder import IDS, SHOWCASE
-from recgrid.store.showcase import choose_showcase
+from recgrid.store.example_users import choose_examples
+from recgrid.store.folder import EXAMPLES, IDS
 from recgrid.terminal import command_line
 from recgrid.version import VERSION
 
@@ -40,7 +40,7 @@ class Record:
         plan, data = self.plan, self.plan.data
         return {
             IDS: json.dumps({"users": data.user_ids.tolist(), "items": data.item_ids.tolist()}).encode(),
-            SHOWCASE: choose_showcase(data, plan.protocol, plan.folds).encoded(),
+            EXAMPLES: choose_examples(data, plan.protocol, plan.folds).encoded(),
         }
 
     @cached_property

@@ -8,14 +8,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
-from recgrid.catalogue.blend_recipe import BlendRecipe
-from recgrid.catalogue.folder import Origin, digest
-from recgrid.catalogue.recipe import Recipe
 from recgrid.cell import metrics as m
 from recgrid.contract import grammar
 from recgrid.contract.adapter import Adapter
 from recgrid.contract.grammar import Search
 from recgrid.exchange.adapter import Predicted
+from recgrid.plugins.blend_recipe import BlendRecipe
+from recgrid.plugins.folder import Origin, digest
+from recgrid.plugins.source import Recipe
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 from recgrid.blend.base import Blend
-from recgrid.catalogue import fingerprint
 from recgrid.cell.result import Result, Tuning
 from recgrid.contract import grammar
 from recgrid.contract.adapter import Adapter
@@ -18,7 +17,8 @@ from recgrid.execute.schedule import Task
 from recgrid.execute.workload import Job
 from recgrid.experiment.cache import RowCache
 from recgrid.experiment.plan import Plan
-from recgrid.store.shelf import Slot
+from recgrid.plugins import fingerprint
+from recgrid.store.row_cells import Slot
 
 
 class RowRunner:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from recgrid.report.line import Line, some_of
+from recgrid.report.row import Row, some_of
 from recgrid.report.summary import Summary
 
 
@@ -44,7 +44,7 @@ def notes(summary: Summary) -> list[str]:
     """One for each distinct note, with the models that it is about. Skipped default models share one."""
     lines = sorted(summary.lines, key=lambda line: (line.status == "ok", line.label))
     unasked = [line for line in lines if line.status == "skipped" and line.record["default"]]
-    about: dict[str, list[Line]] = defaultdict(list)
+    about: dict[str, list[Row]] = defaultdict(list)
     for line in lines:
         if line.status == "ok":
             for note in line.notes:
@@ -55,7 +55,7 @@ def notes(summary: Summary) -> list[str]:
     return [*summary.damage, *_unasked(unasked), *found, *_runs(lines)]
 
 
-def _unasked(lines: list[Line]) -> list[str]:
+def _unasked(lines: list[Row]) -> list[str]:
     names: dict[str, dict[str, None]] = defaultdict(dict)
     for line in lines:
         names[line.note][line.record["name"]] = None
@@ -63,7 +63,7 @@ def _unasked(lines: list[Line]) -> list[str]:
     return [f"default models skipped: {reasons}"] if lines else []
 
 
-def _runs(lines: list[Line]) -> list[str]:
+def _runs(lines: list[Row]) -> list[str]:
     by_runs = defaultdict(list)
     for line in lines:
         if line.mean and line.runs > 1:

@@ -6,7 +6,7 @@ from typing import Any
 
 from recgrid.contract import grammar
 from recgrid.data.given_splits import Given
-from recgrid.report.line import Line, some_of
+from recgrid.report.row import Row, some_of
 from recgrid.report.summary import Summary
 from recgrid.store.folder import file_name
 from recgrid.terminal import command_line
@@ -29,18 +29,18 @@ def next_steps(summary: Summary) -> list[str]:
     return steps
 
 
-def _untuned(summary: Summary, models: list[Line]) -> list[Line]:
+def _untuned(summary: Summary, models: list[Row]) -> list[Row]:
     tuned = {line.record["name"] for line in models if line.record["trials"]}
     tunable = (line for line in models if summary.described(line).get("tunable", line.record["parameters"]))
     return [line for line in tunable if line.record["name"] not in tuned and not line.members]
 
 
-def ready_to_use(line: Line) -> str:
+def ready_to_use(line: Row) -> str:
     """The model in the grammar, with every parameter."""
     return grammar.join(line.record["name"], line.record["parameters"] | _tuned_values(line))
 
 
-def _shortest(line: Line) -> str:
+def _shortest(line: Row) -> str:
     """Its label, with what tuning changed."""
     record = line.record
     if line.label != record["label"]:  # a default has changed since, so the label is no longer exact
@@ -49,7 +49,7 @@ def _shortest(line: Line) -> str:
     return grammar.join(line.label.removesuffix(f" (tuned {record['trials']}, {record['aim']})"), changed)
 
 
-def _tuned_values(line: Line) -> dict[str, Any]:
+def _tuned_values(line: Row) -> dict[str, Any]:
     """Those that gained most on validation data in any fold."""
     searches = [result.tuning for result in line.cells.values() if result.tuning]
     best = max(searches, key=lambda search: search.gain).best if searches else None
@@ -76,12 +76,12 @@ def fit_command(summary: Summary) -> str:
     return command_line([*words, "--out", f"{file_name(summary.run['data']['name'])}.recgrid"])
 
 
-def _fitted_for(winner: Line, summary: Summary) -> list[Line]:
+def _fitted_for(winner: Row, summary: Summary) -> list[Row]:
     """The winner itself, or the members that it kept."""
     if not winner.members:
         return [winner]
     kept = (record for record in winner.members if record["label"] in winner.shares)
     return [
-        next((line for line in summary.lines if line.label == record["label"]), Line("", record, record["label"]))
+        next((line for line in summary.lines if line.label == record["label"]), Row("", record, record["label"]))
         for record in kept
     ]

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from recgrid.report.line import Line
+from recgrid.report.row import Row
 from recgrid.report.summary import Summary
 from recgrid.report.tables import TextTable
 
@@ -13,7 +13,7 @@ def blend_tables(summary: Summary) -> list[TextTable]:
     return [_members(line) for line in summary.lines if line.mean and line.blendings]
 
 
-def _members(line: Line) -> TextTable:
+def _members(line: Row) -> TextTable:
     count = len(line.blendings)
     rows = [
         [label, f"{share:.0%}", f"{sum(label in each.shares for each in line.blendings)} of {count}"]
@@ -23,14 +23,14 @@ def _members(line: Line) -> TextTable:
     return TextTable(f"Members of {line.label}", ["model", "share", "fits that kept it"], rows, " ".join(caption))
 
 
-def _methods(line: Line) -> list[str]:
+def _methods(line: Row) -> list[str]:
     uses = Counter(each.method for each in line.blendings).most_common()
     if len(uses) == 1:
         return [f"It is {uses[0][0]}."]
     return [f"In {count} of {len(line.blendings)} fits it is {method}." for method, count in uses]
 
 
-def _left_out(line: Line) -> list[str]:
+def _left_out(line: Row) -> list[str]:
     faults = {label: "its own cell did not finish" for each in line.blendings for label in each.lacking}
     faults |= {label: fault for each in line.blendings for label, fault in each.faults.items()}
     sentences = [f"{label} was left out: {fault}." for label, fault in faults.items()]

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
 from recgrid.cell.metrics import ERRORS, length, sign
-from recgrid.report.line import Line
+from recgrid.report.row import Row
 from recgrid.report.summary import Summary
 from recgrid.terminal import printable
 
@@ -43,7 +43,7 @@ def draw(summary: Summary, kind: str, metric: str, title: str) -> bytes:
     return picture.getvalue()
 
 
-def _name(line: Line) -> str:
+def _name(line: Row) -> str:
     label = printable(line.marked_label)
     return label if len(label) <= LONGEST_LABEL else f"{label[:30]}…{label[-33:]}"
 
@@ -56,7 +56,7 @@ def _looks() -> Iterator[Style]:
     return ({"color": colour, "marker": marker} for colour, marker in zip(cycle(PALETTE), cycle(MARKERS)))
 
 
-def _styled(summary: Summary, metric: str) -> Iterator[tuple[Line, Style]]:
+def _styled(summary: Summary, metric: str) -> Iterator[tuple[Row, Style]]:
     """The leaders and the baselines are named, with their places. The rest are grey, and share one name."""
     ranked, named = summary.ranked(metric), summary.leaders(_task(metric), LEADERS)
     looks, baseline_markers = _looks(), cycle("ox")

@@ -28,7 +28,7 @@ def report(
     ] = False,
 ) -> int:
     """Rebuild tables and charts from stored cells. Given several folders, show how the order changes."""
-    from recgrid.catalogue.staleness import Staleness
+    from recgrid.plugins.staleness import Staleness
     from recgrid.report.latex import paper_table
     from recgrid.report.publish import Report
     from recgrid.report.summary import stored_metrics, summarise

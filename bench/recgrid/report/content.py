@@ -5,7 +5,7 @@ import numpy as np
 from recgrid.cell import metrics as m
 from recgrid.report.advice import ready_to_use
 from recgrid.report.glossary import meanings
-from recgrid.report.line import Line
+from recgrid.report.row import Row
 from recgrid.report.summary import Summary
 from recgrid.report.tables import TextTable, figure
 
@@ -62,7 +62,7 @@ def _table(summary: Summary, title: str, columns: list[str], caption: str) -> Te
     return TextTable(title, header, rows, caption, text_columns=2, meanings=meanings(header))
 
 
-def _mark(summary: Summary, metric: str, line: Line) -> str:
+def _mark(summary: Summary, metric: str, line: Row) -> str:
     comparison = summary.comparisons.get(metric)
     if not comparison or not comparison.level(line.label):
         return ""

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from recgrid.catalogue.folder import digest
 from recgrid.cell.metrics import length
+from recgrid.plugins.folder import digest
 from recgrid.report import account, advice, content, records, verdict
 from recgrid.report.background import background
 from recgrid.report.blends import blend_tables
-from recgrid.report.people import people
+from recgrid.report.example_users import people
 from recgrid.report.summary import Summary
 from recgrid.report.tables import bullets, code_block, markdown, to_csv
 from recgrid.store.folder import Store

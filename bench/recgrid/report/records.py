@@ -5,7 +5,7 @@ from typing import Any
 
 from recgrid.cell import metrics as m
 from recgrid.contract import grammar
-from recgrid.report.line import Line
+from recgrid.report.row import Row
 from recgrid.report.summary import DIAGNOSTICS, Summary
 
 
@@ -26,7 +26,7 @@ def summary_records(summary: Summary) -> Records:
     return Records(columns, [_summary_entry(line, summary) for line in summary.best_first])
 
 
-def _summary_entry(line: Line, summary: Summary) -> dict[str, Any]:
+def _summary_entry(line: Row, summary: Summary) -> dict[str, Any]:
     entry: dict[str, Any] = {"adapter": line.label, "status": line.status, "note": line.note, "runs": line.runs}
     entry |= line.mean | {f"{name}_sd": sd for name, sd in line.sd.items()}
     for name, estimate in line.estimates.items():

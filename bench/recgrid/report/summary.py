@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from recgrid.catalogue.staleness import Staleness
 from recgrid.cell import metrics as m
 from recgrid.contract import grammar
 from recgrid.data.protocol import Protocol
 from recgrid.errors import RecgridError
-from recgrid.report.line import Line, read_line
+from recgrid.plugins.staleness import Staleness
+from recgrid.report.row import Row, read_row
 from recgrid.report.statistics import Comparison, Design, compare
 from recgrid.store.folder import IDS, Store
-from recgrid.store.shelf import Shelf
+from recgrid.store.row_cells import RowCells
 
 OFTEN = 0.1
 """From this share, short lists and fallbacks to the mean are flagged."""
@@ -32,7 +32,7 @@ FOR_MANY_TARGETS = ("ndcg", "recall", "precision", "hit")
 class Summary:
     run: dict[str, Any]
     protocol: Protocol
-    lines: list[Line]
+    lines: list[Row]
     damage: list[str]
     """What is wrong with the folder itself."""
 
@@ -91,13 +91,13 @@ class Summary:
         return {task: max(names, key=rivals) for task, names in found.items() if names}
 
     @property
-    def winner(self) -> Line | None:
+    def winner(self) -> Row | None:
         """Of the ranking, or else of the ratings."""
         decided = (self.comparisons[metric] for metric in self.headlines.values() if metric in self.comparisons)
         return next((self.line(comparison.best) for comparison in decided), None)
 
     @property
-    def best_first(self) -> list[Line]:
+    def best_first(self) -> list[Row]:
         """Every row: by its ranking, then by its ratings, then those with no figures."""
         ranked = [line for metric in self.headlines.values() for line in self.ranked(metric)]
         return list(dict.fromkeys([*ranked, *self.lines]))
@@ -108,12 +108,12 @@ class Summary:
         for_lists = ("random",) if self.protocol.split.cold == "items" else ("popularity", "trending")
         return {"ranking": for_lists, "ratings": ("mean",)}
 
-    def baseline(self, task: str) -> Line | None:
+    def baseline(self, task: str) -> Row | None:
         """The best of a task's baselines that compete."""
         baselines = self.leaders(task, 0) if task in self.headlines else []
         return next((line for line in baselines if line.competes), None)
 
-    def leaders(self, task: str, count: int) -> list[Line]:
+    def leaders(self, task: str, count: int) -> list[Row]:
         """So many of a task's best models, and its baselines, best first."""
         ranked = self.ranked(self.headlines[task])
         models = sorted((line for line in ranked if not line.is_baseline), key=lambda line: not line.competes)
@@ -123,23 +123,23 @@ class Summary:
         """One of the folds' counts, summed over them."""
         return sum(fold.get(count, 0) for fold in self.run["folds"])
 
-    def described(self, line: Line) -> dict[str, Any]:
+    def described(self, line: Row) -> dict[str, Any]:
         """What run.json says of a row's adapter; older folders say nothing."""
         return dict(self.run.get("models", {}).get(line.folder, {}))
 
-    def ranked(self, metric: str) -> list[Line]:
+    def ranked(self, metric: str) -> list[Row]:
         """The rows that have a metric, best first."""
 
-        def place(line: Line) -> tuple[float, str]:
+        def place(line: Row) -> tuple[float, str]:
             return float(np.nan_to_num(-m.sign(metric) * line.mean[metric], nan=np.inf)), line.label
 
         return sorted((line for line in self.lines if metric in line.mean), key=place)
 
-    def learners(self, metric: str) -> list[Line]:
+    def learners(self, metric: str) -> list[Row]:
         """The rows whose epochs were chosen by this metric."""
         return [line for line in self.lines if line.curves and line.curves[0].metric == metric]
 
-    def line(self, label: str) -> Line:
+    def line(self, label: str) -> Row:
         return next(line for line in self.lines if line.label == label)
 
 
@@ -148,7 +148,7 @@ def summarise(store: Store, stale: Staleness, running: Mapping[str, dict[str, An
     protocol = Protocol.from_record(store.run["protocol"])
     design = Design.of(protocol.split, store.run["folds"])
     folders = sorted({*store.rows(), *running})
-    lines = [read_line(Shelf(store, folder), running.get(folder), design, stale) for folder in folders]
+    lines = [read_row(RowCells(store, folder), running.get(folder), design, stale) for folder in folders]
     uses = Counter(line.label for line in lines)
     for line in lines:
         if uses[line.label] > 1 and line.folder not in running and line.record:  # a default has changed since
@@ -175,7 +175,7 @@ def stored_metrics(asked: Iterable[str], summaries: Collection[Summary]) -> list
     return list(dict.fromkeys(names))
 
 
-def _flags(line: Line, summary: Summary) -> Iterator[str]:
+def _flags(line: Row, summary: Summary) -> Iterator[str]:
     if line.blind:
         yield "had no history to go on, so it wins nothing; cold-users:known=0.8 gives it one"
         return

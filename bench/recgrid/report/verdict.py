@@ -3,7 +3,7 @@
 import numpy as np
 
 from recgrid.cell import metrics as m
-from recgrid.report.line import MOST_NAMED, Line, listed, some_of
+from recgrid.report.row import MOST_NAMED, Row, listed, some_of
 from recgrid.report.statistics import Comparison
 from recgrid.report.summary import Summary
 
@@ -33,7 +33,7 @@ class _Decision:
         sentences = [f"{purpose}, {self._choice()}.", score, self._hits(), self._certainty(), self._speed()]
         return " ".join(filter(None, [*sentences, _ties(self.summary) if self.for_lists else ""]))
 
-    def _lost_periods(self) -> dict[int, Line]:
+    def _lost_periods(self) -> dict[int, Row]:
         """The periods, from 0, in which another model beat the best one, each with its own winner."""
         if len(self.summary.run["periods"]) < 2:
             return {}
@@ -124,7 +124,7 @@ class _Decision:
         )
 
 
-def _counted_users(summary: Summary, line: Line, metric: str) -> str:
+def _counted_users(summary: Summary, line: Row, metric: str) -> str:
     """Whose lists a figure is about, over all folds."""
     counted, folds = len(line.estimates[metric].by_user), summary.run["folds"]
     in_fold = (

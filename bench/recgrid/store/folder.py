@@ -11,15 +11,15 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from recgrid.catalogue.folder import digest
 from recgrid.errors import RecgridError
+from recgrid.plugins.folder import digest
 from recgrid.store.atomic import PARTIAL, explained, write
 from recgrid.store.migration import FORMAT, upgraded_run
 from recgrid.terminal import say
 
 OUTPUTS = ("summary.md", "summary.csv", "folds.csv", "segments.csv", "trials.csv", "report.html", "charts", "cells")
 RUN, RUN_COPY, IDS = "run.json", "cells/run.json", "cells/ids.json"
-SHOWCASE = "cells/examples.json"
+EXAMPLES = "cells/examples.json"
 _REQUIRED = {"data", "protocol", "folds", "files", "command"}
 
 

@@ -9,7 +9,7 @@ from recgrid.api import Results, run_grid
 from recgrid.errors import RecgridError, unknown
 from recgrid.options import Options, build
 from recgrid.read.named import folder_of
-from recgrid.report.line import Line
+from recgrid.report.row import Row
 from recgrid.report.tables import TextTable, figure
 from recgrid.studies.study import write_page
 from recgrid.terminal import paragraph, say, show
@@ -82,7 +82,7 @@ def _set_beside(results: Results, title: str, own: dict[str, Any]) -> None:
     )
 
 
-def _verdict(blend: Line | None, metric: str, published: list[Published]) -> str:
+def _verdict(blend: Row | None, metric: str, published: list[Published]) -> str:
     if blend is None:
         return "The blend has no figures; the notes say why."
     value, margin = blend.mean[metric], blend.estimates[metric].margin

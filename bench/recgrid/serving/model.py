@@ -1,0 +1,125 @@
+"""A fitted model, as Python sees it."""
+
+import inspect
+import os
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from recgrid.errors import RecgridError, unknown
+from recgrid.options import DataOptions, several
+from recgrid.serving.export import Batch, frame
+from recgrid.serving.fitted import Fitted
+from recgrid.serving.lists import Lister, Wish
+from recgrid.serving.options import READING, RecommendOptions
+from recgrid.serving.saving import save
+from recgrid.serving.similar import similar_batches
+from recgrid.serving.users import People
+from recgrid.terminal import say
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+class Model:
+    """From `recgrid.fit` or `recgrid.load`. Threads may share one."""
+
+    def __init__(self, fitted: Fitted) -> None:
+        self._fitted = fitted
+
+    def __repr__(self) -> str:
+        fitted = self._fitted
+        members = "" if str(fitted.adapter) in fitted.parts else f" of {', '.join(fitted.parts)}"
+        return f"<recgrid model: {fitted.adapter}{members}; {fitted.data.name}, {fitted.data.summary()}>"
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """The file holds the training events, and so is as private as they are."""
+        save(self._fitted, Path(path).expanduser())
+
+    def recommend(self, *, out: Any = None, **options: Any) -> "DataFrame":
+        """Lists for `user=`, `history=` (ids), `like=` (titles), `histories=` (a table) or `all_users=True`.
+
+        `top`, `exclude`, `only`, `seen` and `explore` shape them. With `out=`, they are written too.
+        """
+        return frame(self.list_batches(**options), out)
+
+    def similar(self, item: Any = (), *, out: Any = None, **options: Any) -> "DataFrame":
+        """The items most like `item`, or like each one with `all_items=True`. It takes `top`, `exclude` and `only`."""
+        _refuse_unknown(options, self.similar_batches)
+        return frame(self.similar_batches(item, **options), out)
+
+    def list_batches(
+        self,
+        *,
+        user: Any = (),
+        history: Iterable[object] | None = None,
+        like: Any = (),
+        histories: Any = None,
+        all_users: bool = False,
+        top: int = 10,
+        exclude: Any = None,
+        only: Any = None,
+        seen: str | None = None,
+        explore: float = 0.0,
+        **reading: Any,
+    ) -> Iterator[Batch]:
+        """What `recommend` gives, as dicts of columns, a bounded number of lines at a time."""
+        lister, groups = self._lister, []
+        _refuse_unknown(reading, self.list_batches, READING)
+        wish = self._wish(top, exclude, only, seen, explore)
+        if all_users:
+            groups.append(lister.audience.everyone())
+        if users := several(user):
+            groups += lister.audience.users(users)
+        if likes := several(like):
+            groups.append(lister.audience.stranger(lister.stock.named(likes, "--like")))
+        if history is not None:
+            groups.append(lister.audience.stranger(lister.stock.known(several(history), "the history")))
+        if histories is not None:
+            groups.append(self._read_people(DataOptions(dataset=histories, ordered=True, **reading)))
+        if not groups or (all_users and len(groups) > 1):
+            raise RecgridError(
+                "say who the lists are for: user=, history=, like= or histories=, or else all_users=True"
+            )
+        return lister.batches(groups, wish)
+
+    def similar_batches(
+        self, item: Any = (), *, all_items: bool = False, top: int = 10, exclude: Any = None, only: Any = None
+    ) -> Iterator[Batch]:
+        """What `similar` gives, as dicts of columns. The filters apply to the similar items."""
+        lister, named = self._lister, several(item)
+        if bool(named) == all_items:
+            raise RecgridError("say which items the lists are for: item=, or else all_items=True")
+        items = np.arange(len(lister.offered), dtype=np.int32) if all_items else lister.stock.named(named, "--item")
+        return similar_batches(lister, items, top, self._wish(top, exclude, only).allowed)
+
+    @cached_property
+    def _lister(self) -> Lister:
+        return Lister(self._fitted)
+
+    def _wish(self, top: int, exclude: Any, only: Any, seen: str | None = None, explore: float = 0.0) -> Wish:
+        for name, value in {"top": top, "seen": seen, "explore": explore}.items():
+            RecommendOptions.check(name, value)
+        allowed = self._lister.stock.allowed(self._lister.offered, exclude, only)
+        return Wish(top, allowed, (seen or self._fitted.protocol.seen) == "hide", explore)
+
+    def _read_people(self, options: DataOptions) -> People:
+        from recgrid.read.extras import read_histories
+
+        data, stock = read_histories(options), self._lister.stock
+        for note in data.notes:
+            say(note)
+        places = stock.known(data.item_ids, "--histories")
+        if (places < 0).all():
+            raise RecgridError(f"the model knows no item of --histories; its ids look like {stock.ids[0]!r}")
+        return self._lister.audience.strangers(data.user_ids, replace(data.events, items=places[data.events.items]))
+
+
+def _refuse_unknown(given: Iterable[str], method: Callable[..., object], also: Iterable[str] = ()) -> None:
+    for option in given:
+        if option not in (names := [*inspect.signature(method).parameters, *also]):
+            raise unknown("option", option, [name for name in names if name != "reading"])
