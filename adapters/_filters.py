@@ -23,8 +23,8 @@ class GraphFilter(Adapter):
         scale, projection_scale = (popularity**power for power in powers)
         self.left, self.right = scaled(matrix, columns=1 / scale), scaled(matrix, columns=scale)
         self.coefficients = coefficients
-        rank = self.rank or usual_rank(*train.matrix.shape)
-        vectors = leading_vectors(matrix, rank, train.seed, train.threads)
+        self.rank = self.rank or usual_rank(*train.matrix.shape)
+        vectors = leading_vectors(matrix, self.rank, train.seed, train.threads)
         self.into = np.ascontiguousarray((vectors / projection_scale).T)
         self.out_of = weight * vectors * projection_scale
 

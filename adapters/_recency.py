@@ -3,11 +3,10 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from recgrid import Array, Histories, Train
+from recgrid import Array, Histories
 
 FAINTEST = 0.001
 """`recent` leaves out the events that weigh less, which bounds the work for a long history."""
-TREND_HALF_LIFE = 0.03
 
 
 def likes_back(histories: Histories) -> Array:
@@ -44,15 +43,3 @@ def recent(histories: Histories, decay: float) -> csr_array:
     matrix = weighted(histories, np.where(weights < FAINTEST, 0, weights))
     matrix.eliminate_zeros()
     return matrix
-
-
-def trend(train: Train, half_life: float = TREND_HALF_LIFE) -> Array:
-    """Each item's likes, which weigh half as much with each `half_life` of their age.
-
-    A user counts once for an item, by their latest like, so that nobody can make an item trend alone.
-    """
-    histories, liked = train.histories, train.histories.liked
-    pairs = (histories.owners[liked].astype(np.int64) << 32) + histories.items[liked]
-    pairs, latest = np.unique(pairs[::-1], return_index=True)
-    ages = histories.ages[liked][::-1][latest]
-    return np.bincount(pairs.astype(np.int32), 0.5 ** (ages / half_life), len(train.item_ids))

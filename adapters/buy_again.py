@@ -6,7 +6,7 @@ import numpy as np
 
 from recgrid import Adapter, Array, Histories, NonNegative, Positive, Profile, Search, Train, row_of_entries
 
-from ._recency import first_in_visit, trend, weighted
+from ._recency import first_in_visit, weighted
 
 
 class BuyAgain(Adapter):
@@ -23,7 +23,7 @@ class BuyAgain(Adapter):
     """Among your own items, the most trending item of all gains as much as this many visits would give it."""
 
     def fit(self, train: Train) -> None:
-        likes = trend(train)
+        likes = train.histories.trend()
         self.trend = (likes / (likes.max() or 1)).astype(np.float32)
 
     def score_histories(self, histories: Histories) -> Array:

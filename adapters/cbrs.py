@@ -46,19 +46,20 @@ class Cbrs(Factors):
         else:
             losses, targets = ranking_losses, train.matrix
             epochs, batch, reg = 30, 128, 0.0
+        self.epochs, self.batch = self.epochs or epochs, self.batch or batch
+        self.reg = reg if self.reg is None else self.reg
         known_users, known_items = occupied(targets)
         self.towers = (
             Tower(train.user_features, known_users, self.width, train.device),
             Tower(train.item_features, known_items, self.width, train.device),
         )
-        decay = (reg if self.reg is None else self.reg) / max(targets.nnz, 1)
+        decay = self.reg / max(targets.nnz, 1)
         optimiser = torch.optim.Adam(parameter_groups(self.towers, decay), self.lr, fused=True)
-        epochs = self.epochs or epochs
-        for epoch in range(epochs):
-            if self.loss == "mse" and epoch == max(epochs - 1, 1):
+        for epoch in range(self.epochs):
+            if self.loss == "mse" and epoch == max(self.epochs - 1, 1):
                 for group in optimiser.param_groups:
                     group["lr"] *= LAST_RATE
-            run_epoch(optimiser, losses(*self.towers, targets, self.batch or batch))
+            run_epoch(optimiser, losses(*self.towers, targets, self.batch))
         users, items = (tower.vectors() for tower in self.towers)
         if self.loss == "mse":
             users, items = rescaled(users, items, reach, middle)

@@ -16,6 +16,7 @@ class Demographic(Adapter):
     extra_rows = ("", "by=region")
     needs = ("user features",)
     personalised = False
+    scores_new_users = True
     deterministic = True
     thread_safe = True
     by: str = "all"

@@ -8,7 +8,6 @@ from scipy.sparse import csr_array
 from recgrid import Array, Block, Count, Limit, NonNegative, Positive, Profile, Search, Skip, Train, kernels
 
 from ._graph import scaled
-from ._recency import trend
 from ._weights import ItemWeights
 
 FEW_USERS = 0.6
@@ -89,6 +88,6 @@ class Ease(ItemWeights):
 
 def _trends(train: Train) -> Array:
     """Each item's share of the recent likes over its share of all, pulled towards 1."""
-    recent, ever = trend(train), trend(train, np.inf)
+    recent, ever = train.histories.trend(), train.histories.trend(np.inf)
     expected = ever * recent.sum() / ever.sum()
     return np.asarray((recent + PRIOR_LIKES) / (expected + PRIOR_LIKES), np.float32)

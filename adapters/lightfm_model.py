@@ -19,6 +19,7 @@ class LightFm(Factors):
     libraries = {"lightfm": "lightfm-next>=1.19.0"}
     unsaved = ("model", "users", "items")
     scores_new_items = True
+    scores_new_users = True
     factors: Annotated[Count, Search(8, 256, log=True)] = 32
     epochs: Annotated[Count | None, Search(5, 80, log=True)] = None
     """By default 20; beyond 1.5 million interactions fewer, down to 4."""
@@ -34,10 +35,17 @@ class LightFm(Factors):
         self.model = LightFM(self.factors, loss="warp", random_state=train.seed, **settings)
         # Only items with likes, or WARP would draw new items as negatives and learn to bury their features.
         likes = coo_matrix(train.matrix[:, known_items], copy=True)
-        self.model.fit(likes, self.users, self.items[known_items], epochs=self._epochs(train.ratings.nnz))
+        self.epochs = self._epochs(train.ratings.nnz)
+        self.model.fit(likes, self.users, self.items[known_items], epochs=self.epochs)
         user_biases, users = self.model.get_user_representations(self.users)
         item_biases, items = self.model.get_item_representations(self.items)
         self.user_vectors, self.item_vectors = with_biases(users, user_biases, items, item_biases)
+
+    def score(self, users: Array) -> Array:
+        vectors = self.user_vectors[users]
+        vectors[users < 0, :-1] = 0  # someone with no id and no features gets the items' biases
+        scores: Array = vectors @ self.item_vectors.T
+        return scores
 
     def _epochs(self, interactions: int) -> int:
         return self.epochs or min(max(MOST_STEPS // interactions, FEWEST_EPOCHS), USUAL_EPOCHS)

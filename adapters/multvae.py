@@ -32,9 +32,9 @@ class MultVae(Adapter):
 
         self.network = Autoencoder(train.matrix, self.hidden, self.latent).to(train.device)
         optimiser = torch.optim.Adam(self.network.parameters(), self.lr, fused=True)
-        batch = self._batch(len(train.user_ids))
+        self.batch = self._batch(len(train.user_ids))
         for _ in range(self.epochs):
-            run_epoch(optimiser, self.network.losses(train.matrix, batch, self.dropout, self.beta))
+            run_epoch(optimiser, self.network.losses(train.matrix, self.batch, self.dropout, self.beta))
             yield
 
     def score_histories(self, histories: Histories) -> Array:

@@ -44,19 +44,18 @@ class SasRec(Adapter):
         sequences, items = SequenceBatches(train.histories), len(train.item_ids)
         if not sequences.per_epoch:
             raise Skip("needs users with two likes or more, and this data has none")
-        layers, window, dropout = self._architecture(train)
-        epochs = self.epochs or _clipped(MOST_TARGETS // sequences.per_epoch, 3, 30)
-        batch = self.batch or _clipped(sequences.per_epoch // 64, 512, 2048)
-        negatives = self.negatives or _clipped(items // 24, 256, 1024)
-
-        self.network = Transformer(items, self.width, layers, window, dropout).to(train.device)
+        self.layers, self.window, self.dropout = self._architecture(train)
+        self.epochs = self.epochs or _clipped(MOST_TARGETS // sequences.per_epoch, 3, 30)
+        self.batch = self.batch or _clipped(sequences.per_epoch // 64, 512, 2048)
+        self.negatives = self.negatives or _clipped(items // 24, 256, 1024)
+        self.network = Transformer(items, self.width, self.layers, self.window, self.dropout).to(train.device)
         optimiser = torch.optim.AdamW(self.network.parameters(), self.lr, betas=(0.9, 0.98), fused=True)
-        steps = epochs * sequences.steps(batch, window)
+        steps = self.epochs * sequences.steps(self.batch, self.window)
         schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: _learning_rate_share((step + 0.5) / steps))
-        for _ in range(epochs):
-            run_epoch(optimiser, sequences.losses(self.network, batch, window, negatives), schedule)
+        for _ in range(self.epochs):
+            run_epoch(optimiser, sequences.losses(self.network, self.batch, self.window, self.negatives), schedule)
         self.network.eval()
-        self.reads, self.repeats = window, sequences.repeats
+        self.reads, self.repeats = self.window, sequences.repeats
 
     def _architecture(self, train: Train) -> tuple[int, int, float]:
         """The layers, window and dropout."""

@@ -46,6 +46,7 @@ class TifuKnn(Adapter):
 
     def fit(self, train: Train) -> None:
         self.seed, self.habits = train.seed, self._habits(train.histories)
+        self.k = self.k or usual_k(len(train.user_ids))
         self.by_item = self.habits.T.tocsr()
         squares = self.habits.power(2).sum(axis=1)
         self.half_squares = np.where(squares > 0, squares / 2, np.inf)  # a user without likes is near to nobody
@@ -72,7 +73,8 @@ class TifuKnn(Adapter):
     def _neighbours(self, habits: csr_array, users: Array) -> csr_array:
         """people x users: each of the k nearest by Euclidean distance, with its share in the score."""
         count = len(self.half_squares)
-        k = min(self.k, count) if self.k else min(300, count // 10 + 1)
+        assert self.k is not None
+        k = min(self.k, count)
         step, found = max(1, DISTANCES_AT_ONCE // count), []
         for start in range(0, len(users), step):
             part = slice(start, start + step)
@@ -86,6 +88,10 @@ class TifuKnn(Adapter):
 
     def memory(self, data: Profile) -> float:
         return 150 * data.events + 12 * DISTANCES_AT_ONCE
+
+
+def usual_k(users: int) -> int:
+    return min(300, users // 10 + 1)
 
 
 def _product(left: csr_array, right: csr_array) -> Array:

@@ -4,7 +4,6 @@ from typing import Annotated
 
 from recgrid import Positive, Profile, Search, Train
 
-from ._recency import TREND_HALF_LIFE, trend
 from ._unpersonalised import Unpersonalised
 
 
@@ -14,11 +13,11 @@ class Trending(Unpersonalised):
     name = "trending"
     needs = ("order",)
     deterministic = True
-    half_life: Annotated[Positive, Search(0.002, 2, log=True)] = TREND_HALF_LIFE
+    half_life: Annotated[Positive, Search(0.002, 2, log=True)] = 0.03
     """As a share of the training data's span."""
 
     def fit(self, train: Train) -> None:
-        self.scores = trend(train, self.half_life)
+        self.scores = train.histories.trend(self.half_life)
 
     def memory(self, data: Profile) -> float:
         return 100 * data.events

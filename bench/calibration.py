@@ -15,7 +15,7 @@ import pandas as pd
 
 from recgrid import Adapter, Array, Features, Histories, Train, row_of_entries
 from recgrid.cell.meter import Meter
-from recgrid.cell.run import run_cell
+from recgrid.cell.run import Context, run_test
 from recgrid.cell.setting import Setting
 from recgrid.data.dataset import Dataset
 from recgrid.data.events import Events
@@ -139,7 +139,8 @@ def estimates(split: str, group: Group, seed: int) -> dict[str, dict[str, Estima
     found: dict[str, dict[str, Estimate]] = {metric: {} for metric in group.metrics}
     for model in group.models:
         runs = [
-            [run_cell(model, setting, fold, group.metrics, Meter(), run) for fold in folds] for run in range(group.runs)
+            [run_test(Context(setting, fold, Meter(), run), model, group.metrics) for fold in folds]
+            for run in range(group.runs)
         ]
         for metric, by_model in found.items():
             by_model[str(model)] = estimate(metric, runs, design)

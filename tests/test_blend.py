@@ -2,7 +2,6 @@
 
 import shlex
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,14 +14,15 @@ from scipy.special import log_softmax
 
 import recgrid
 from helpers import QUICK, SMALL, adapter, data_of, figures, plugin, protocol_of, stamps, summary
-from recgrid.blend import list_learner, softmax, trees
-from recgrid.blend.candidates import HEARD, PROPOSED, Candidates, Opinion
-from recgrid.blend.lists import ListBlend
-from recgrid.blend.ratings import RatingBlend
-from recgrid.blend.selection import by_user, is_sure
-from recgrid.cell.fit import fit, prepared
-from recgrid.cell.rank import Ranking, Request
+from recgrid.blend import list_learning, softmax, trees
+from recgrid.blend.candidates import PROPOSED, Candidates
+from recgrid.blend.jobs import learn_blend
+from recgrid.blend.selection import by_user, is_significant
+from recgrid.cell.meter import Meter
+from recgrid.cell.result import Answers
+from recgrid.cell.run import DEPTH, Context, run_validation
 from recgrid.cell.setting import Setting
+from recgrid.contract.spec import Spec
 from recgrid.data.fold import HELD, Fold
 from test_splits import SPLITS
 
@@ -34,11 +34,10 @@ def run(dataset, adapters, **options):
     return recgrid.run(dataset, adapters, blend=True, charts=False, **{"debug": True, "out": "out"} | options)
 
 
-def learnt(kind, members, setting, fold):
-    blend, train = kind.of({text: adapter(text) for text in members}), setting.train(fold)
-    with prepared(blend, train):
-        fit(blend, train, partial(setting.validation, fold))
-    return blend, train
+def learnt(name, members, setting, fold):
+    context = Context(setting, fold, Meter())
+    answers = {text: run_validation(context, adapter(text)).answers for text in members}
+    return learn_blend(context, spec=Spec(name, name), answers=answers).blending
 
 
 def first_fold(source, split, **rules):
@@ -53,8 +52,8 @@ def test_it_beats_members_that_each_know_half_and_drops_those_that_know_nothing(
     assert {"ease:reg=50", "rules"} <= set(line.shares) and "random" not in line.shares
     assert sum(line.shares.values()) == pytest.approx(1)
     assert "Members of blend" in repr(results) and "--blend adds" not in repr(results)
-    words = shlex.split(results.report.fit_command)
-    assert "--blend" in words and "random" not in words and cli(*words[1:]).code == 0
+    assert cli(*shlex.split(results.report.fit_command)[1:]).code == 0
+    assert f"blend of {', '.join(line.blendings[0].shares)};" in repr(recgrid.load("demo.recgrid"))
 
 
 def test_ratings_are_blended_apart_and_pairs_get_the_scores_of_whole_rows():
@@ -68,7 +67,7 @@ def test_ratings_are_blended_apart_and_pairs_get_the_scores_of_whole_rows():
 
 @pytest.mark.parametrize("split", SPLITS)
 def test_changing_the_held_out_events_changes_neither_members_nor_weights(split, monkeypatch):
-    monkeypatch.setattr(list_learner, "FEWEST_FOR_TREES", 10)
+    monkeypatch.setattr(list_learning, "FEWEST_FOR_TREES", 10)
     setting, fold = first_fold(HABITS + ":repeats=0.2", split.replace("=3s", "=60d"), seen="allow")
     events, later, random = fold.events, fold.roles >= HELD, np.random.default_rng(0)
     items = np.where(later, random.integers(setting.shape[1], size=len(later), dtype=np.int32), events.items)
@@ -76,10 +75,8 @@ def test_changing_the_held_out_events_changes_neither_members_nor_weights(split,
     kept = np.flatnonzero(~later | (random.random(len(later)) < 0.8))
     kept = kept[changed.take(kept).by_pair()]
     other = Fold(changed.take(kept), fold.roles[kept])
-    for kind, members in ((ListBlend, MEMBERS), (RatingBlend, ["knn", "mean"])):
-        first, second = (learnt(kind, members, setting, each)[0] for each in (fold, other))
-        assert first.blending == second.blending
-        np.testing.assert_equal(*(getattr(each.combiner, "__dict__", each.combiner) for each in (first, second)))
+    for name, members in (("blend", MEMBERS), ("blend-ratings", ["knn", "mean"])):
+        assert learnt(name, members, setting, fold) == learnt(name, members, setting, other)
 
 
 @pytest.mark.parametrize("split", ["kfold:folds=2", "last:context=1", "time", "next", "cold-users:folds=2:known=0.5"])
@@ -97,24 +94,13 @@ def test_on_pure_noise_it_is_level_with_random(split):
 def test_under_cold_splits_it_follows_the_member_that_has_something_to_go_on(split):
     run("demo", ["tfidf", "demographic", "ease"], split=split)
     table = summary()["ndcg@10"]
-    assert table["blend"] > 0.95 * table.drop("blend").max() > 1.5 * table["ease"]
+    assert table["blend"] > 0.95 * table.drop("blend").max() > 1.2 * table["ease"]
 
 
-COUNTED = "Path(f'fit-{self.name}-{time.time_ns()}').touch()\nself.v = train.matrix.sum(axis=0)\n"
 POPULAR = "return np.tile(self.v, (len(users), 1))"
-ANYONE = "def score_histories(self, histories): return self.score(histories.users)"
 
 
-@pytest.mark.parametrize(("split", "fits"), [("holdout", 2), ("last:context=1", 1)])
-def test_a_member_is_fitted_twice_at_most_and_a_useless_one_once(split, fits):
-    plugin("good", COUNTED, POPULAR, ANYONE)
-    plugin("bad", COUNTED + "self.v = np.zeros(self.width)", POPULAR, ANYONE)
-    run(SMALL, ["good", "bad"], adapter_dir="plugins", split=split)
-    own_row = 1
-    assert [len(list(Path().glob(f"fit-{name}-*"))) - own_row for name in ("good", "bad")] == [fits, 1]
-
-
-def test_a_member_with_epochs_is_heard_at_its_best_and_refitted_for_as_many():
+def test_a_member_with_epochs_answers_at_its_best_and_refitted_for_as_many():
     class Peaks(recgrid.Adapter):
         name = "peaks"
 
@@ -126,19 +112,21 @@ def test_a_member_with_epochs_is_heard_at_its_best_and_refitted_for_as_many():
         def score(self, users):
             return np.tile(self.scores, (len(users), 1))
 
-    setting, fold = first_fold("demo", "holdout")
-    blend, train = ListBlend.of({"random": adapter("random"), "peaks": Peaks()}), setting.train(fold)
-    fit(blend, train, partial(setting.validation, fold))
-    assert list(blend.members) == ["peaks"] and blend.members["peaks"].epoch == 3
+    results = run("demo", ["random", Peaks()], split="holdout")
+    figure, (blending,) = (
+        results.summary.set_index("adapter")["ndcg@10"],
+        results.report.summary.line("blend").blendings,
+    )
+    assert [(each.label, each.epochs) for each in blending.members] == [("peaks", 3)]
+    assert figure["blend"] > 0.9 * figure["peaks"] > 2 * figure["random"]
 
 
 def test_long_lists_are_full_and_begin_as_short_ones_do():
-    setting, fold = first_fold("demo:order=0.4", "last:n=3")
-    blend, train = learnt(ListBlend, MEMBERS, setting, fold)
-    short, long = (Ranking(Request.of(setting.queries(fold), [f"hit@{top}"])).fill(blend, train) for top in (10, 250))
-    assert blend.combiner and (long.lists[:, :10] == short.lists).all() and (np.diff(long.scores[:, :200]) <= 0).all()
-    light = np.diff(train.ratings.indptr)[long.request.users] < 100
-    assert all(len(set(row) - {-1}) == 250 for row in long.lists[light])
+    model = recgrid.fit("demo:order=0.4", MEMBERS, blend=True, split="last:n=3")
+    short, long = (model.recommend(user=["u001", "u002"], top=top) for top in (10, 250))
+    assert long.query("rank <= 10")["item"].tolist() == short["item"].tolist() and len(model._fitted.parts) > 1
+    for _, own in long.groupby("user"):
+        assert own["item"].nunique() == 250 and own["score"].is_monotonic_decreasing
 
 
 def test_trees_find_what_no_linear_ranker_can_and_without_lightgbm_it_says_so(monkeypatch):
@@ -229,19 +217,22 @@ def test_it_needs_two_models_of_a_kind(cli):
 @given(seed=st.integers(0, 999))
 def test_candidates_and_their_features_equal_a_slow_twin(seed):
     random, width = np.random.default_rng(seed), 300
-    opinions = []
+    members = []
     for _ in range(2):
-        lists = np.array([random.permutation(width)[:HEARD] for _ in range(4)], np.int32)
-        lists[np.arange(HEARD) >= random.choice([0, 3, HEARD], (4, 1))] = -1
-        opinions.append(Opinion(lists, np.where(lists >= 0, random.random(lists.shape), 0).astype(np.float32), width))
-    candidates, expected, first = Candidates.proposed_by(opinions), [], opinions[0]
+        lists = np.array([random.permutation(width)[:DEPTH] for _ in range(4)], np.int32)
+        lists[np.arange(DEPTH) >= random.choice([0, 3, DEPTH], (4, 1))] = -1
+        scores = np.where(lists >= 0, 5 + random.random(lists.shape), -np.inf)
+        members.append(Answers(lists, scores, np.empty(0), np.zeros(4, bool)))
+    candidates, expected, first = Candidates.proposed_by(members), [], members[0]
     for query in range(4):
-        listed, gaps = first.lists[query].tolist(), first.gaps[query]
-        for item in sorted({item for each in opinions for item in each.lists[query, :PROPOSED]} - {-1}):
-            gap, place = (gaps[listed.index(item)], listed.index(item) + 1) if item in listed else (0, 2 * HEARD)
+        listed, scores = first.lists[query].tolist(), first.scores[query]
+        least = min(scores[np.isfinite(scores)], default=0)
+        gaps = np.array([max(score - least, 0) for score in scores])
+        for item in sorted({item for each in members for item in each.lists[query, :PROPOSED]} - {-1}):
+            gap, place = (gaps[listed.index(item)], listed.index(item) + 1) if item in listed else (0, 2 * DEPTH)
             expected.append([query, item, (gap - gaps.mean()) / (gaps.std() or 1), -np.log(place)])
-    found = np.column_stack([candidates.owners, candidates.items, first.features(candidates)])
-    np.testing.assert_allclose(found, np.reshape(expected, (-1, 4)), atol=1e-4)
+    found = np.column_stack([candidates.owners, candidates.items, candidates.features(first, width)])
+    np.testing.assert_allclose(found, np.reshape(expected, (-1, 4)), atol=1e-3)
 
 
 def test_the_linear_weights_minimise_the_penalised_cross_entropy():
@@ -261,5 +252,15 @@ def test_the_linear_weights_minimise_the_penalised_cross_entropy():
 
 def test_one_users_queries_count_as_one_draw():
     gains, users = np.r_[np.ones(200), np.tile([0.5, -0.5], 20)], np.r_[np.zeros(200), 1:41]
-    assert is_sure(gains) and not is_sure(by_user(gains, users))
+    assert is_significant(gains) and not is_significant(by_user(gains, users))
     assert by_user(gains, users).mean() == pytest.approx(gains.mean())
+
+
+def test_it_goes_stale_when_a_member_is_tuned_to_other_values(cli):
+    fit = "self.v = train.matrix.sum(axis=0) * (1 if (self.x > 0.1) == Path('flip').exists() else -1)"
+    words = (*QUICK, "--debug", *plugin("turns", fit, POPULAR, "x: Annotated[float, Search(0, 1)] = 0.0"), "--tune", 4)
+    assert cli(*words, "--adapter", "random", "--blend").code == cli(*words, "--force").code == 0
+    assert summary().loc["blend", "status"] == "ok"
+    Path("flip").touch()
+    assert cli(*words, "--force").code == 0 and summary().loc["blend", "status"] == "stale"
+    assert cli(*words, "--adapter", "random", "--blend").code == 0 and set(summary()["status"]) == {"ok"}

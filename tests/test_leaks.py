@@ -15,8 +15,11 @@ from helpers import QUICK, SMALL, data_of, figures, frame, plugin, protocol_of, 
 from recgrid import RecgridError
 from recgrid.cell.setting import Setting
 from recgrid.data.fold import HELD, Fold
+from recgrid.data.given_splits import Given, GivenNext
+from recgrid.data.protocol import Protocol
 from test_splits import SPLITS
 
+WITH_TEST_FILE = {"test file": Given(), "next with a test file": GivenNext()}
 # Few items and times, so that repeats, ties and identical lines are the rule.
 logs = st.lists(
     st.tuples(st.sampled_from("uvwx"), st.sampled_from("abcde"), st.integers(1, 5), st.integers(0, 9)),
@@ -26,8 +29,15 @@ logs = st.lists(
 
 
 def cut(rows, split, ordered=False, **rules):
-    data, protocol = data_of(frame(rows).assign(plays=1), ordered=ordered), protocol_of(split, **rules)
+    """Under `--test` the later rows are the test file, so that they repeat and tie with earlier ones."""
+    table, test = frame(rows).assign(plays=1), None
+    if split in WITH_TEST_FILE:
+        table = table.sort_values("time", kind="stable").drop_duplicates(["user", "item", "time"])
+        table, test = table[: 2 * len(table) // 3], table[2 * len(table) // 3 :]
+        assume(table["rating"].nunique() > 1)
+    protocol = Protocol(WITH_TEST_FILE[split], **rules) if test is not None else protocol_of(split, **rules)
     try:
+        data = data_of(table, test, ordered=ordered)
         return Setting.of(data, protocol), protocol.folds(data)
     except RecgridError:
         assume(False)
@@ -40,7 +50,7 @@ def contents(train):
     return [*(each.toarray().tolist() for each in matrices), *(each.tolist() for each in arrays), train.scale]
 
 
-@pytest.mark.parametrize("split", SPLITS)
+@pytest.mark.parametrize("split", [*SPLITS, *WITH_TEST_FILE])
 @given(rows=logs, seed=st.integers(0, 99), seen=st.sampled_from(["hide", "allow"]), ordered=st.booleans())
 def test_changing_held_out_events_leaves_train_unchanged(split, rows, seed, seen, ordered):
     setting, folds = cut(rows, split, ordered, seen=seen, relevant=3)
@@ -61,7 +71,9 @@ def test_changing_held_out_events_leaves_train_unchanged(split, rows, seed, seen
         assert pickle.dumps(setting.train(other)) == pickle.dumps(setting.train(fold))
 
 
-@pytest.mark.parametrize("split", [each for each in SPLITS if each.startswith(("last", "time", "next"))])
+@pytest.mark.parametrize(
+    "split", [*(each for each in SPLITS if each.startswith(("last", "time", "next"))), *WITH_TEST_FILE]
+)
 @given(rows=logs, ordered=st.booleans())
 def test_no_history_holds_its_own_target_or_a_later_event(split, rows, ordered):
     if ordered:  # then two like lines are two events, and could not be told apart here

@@ -30,25 +30,20 @@ def test_it_opens_whole(cli):
         pd.testing.assert_frame_equal(figures_of("out", name), figures_of(OLD, name))
     assert len(pd.read_csv("out/trials.csv")) == 6 and "itemcf:k=20" in Path("out/summary.md").read_text("utf-8")
     assert sorted(summary()["status"]) == ["skipped", *["stale"] * 4] and summary()["ndcg@10_low"].count() == 4
-    assert json.loads(Path("out/run.json").read_text())["format"] == 2
+    assert json.loads(Path("out/run.json").read_text())["format"] == 3
 
 
-def test_it_takes_new_models_and_its_old_ones_run_again_to_the_same_figures(cli):
-    old = summary(OLD)["ndcg@10"].dropna()
-    assert cli(*SAME, "--out", "out", "--adapter", "usercf").code == 0
-    assert summary().loc[old.index, "ndcg@10"].equals(old) and summary().loc["usercf", "status"] == "ok"
-    assert cli(*SAME, "--out", "out", "--adapter", "popularity", "--adapter", "surprise-baseline").code == 0
-    assert cli(*SAME, "--out", "out", "--adapter", "itemcf", "--tune", 3).code == 0
-    assert summary().loc[old.index, "ndcg@10"].to_dict() == pytest.approx(old.to_dict())
-    assert summary().query("status == 'stale'").index.tolist() == ["ease"]
-
-
-@pytest.mark.parametrize("change", [("--seen", "allow"), ("--dataset", "demo:users=40:items=30:rows=279")])
-def test_it_takes_no_models_of_another_experiment(cli, change):
-    words = SAME[2:] if "--dataset" in change else SAME
-    outcome = cli(*words, *change, "--out", "out", "--adapter", "random")
-    assert outcome.code == 2 and "holds another experiment" in outcome.err
+def test_format_1_takes_no_new_models_and_is_left_as_it_is(cli):
+    outcome = cli(*SAME, "--out", "out", "--adapter", "random")
+    assert outcome.code == 2 and "give another --out" in outcome.err
     assert Path("out/run.json").read_bytes() == (OLD / "run.json").read_bytes()
+
+
+def test_its_models_give_the_same_figures_today(cli):
+    cli(*SAME, "--out", "new", "--adapter", "popularity", "--adapter", "surprise-baseline")
+    cli(*SAME, "--out", "new", "--adapter", "itemcf", "--tune", 3)
+    figures = summary("new")["ndcg@10"].to_dict()
+    assert len(figures) == 3 and figures == pytest.approx(summary(OLD)["ndcg@10"][list(figures)].to_dict())
 
 
 def test_format_2_opens_whole_and_takes_new_models(cli):

@@ -21,7 +21,7 @@ import recgrid
 from helpers import REGISTRY, ROOT, SMALL, plugin
 from recgrid import RecgridError
 from recgrid.contract.needs import missing_library
-from recgrid.serving import archive
+from recgrid.serving import model_file
 
 BASKETS = pd.DataFrame({"basket": list("aabbbc"), "item": ["i01", "i02", "i03", "i04", "i01", "i30"]})
 REFITTED = {"knn", "surprise-knn", "ichm"}
@@ -49,9 +49,9 @@ def reopened(model, capsys, **how):
 def rewrite(path, about=lambda about: None, **arrays):
     with np.load(path) as old:
         entries = dict(old)
-    content = json.loads(entries[archive.ABOUT].tobytes())
+    content = json.loads(entries[model_file.ABOUT].tobytes())
     about(content)
-    entries[archive.ABOUT] = np.frombuffer(json.dumps(content).encode(), np.uint8)
+    entries[model_file.ABOUT] = np.frombuffer(json.dumps(content).encode(), np.uint8)
     with Path(path).open("wb") as file:
         np.savez(file, **entries | arrays)
 
@@ -69,7 +69,7 @@ def test_every_built_in_gives_the_same_lists_after_loading(name, capsys):
     "members", [["ease:reg=50", "rules", "implicit-bpr", "random"], ["knn", "surprise-baseline"]], ids=str
 )
 def test_so_does_a_blend(members, capsys, monkeypatch):
-    monkeypatch.setattr("recgrid.blend.list_learner.is_sure", lambda gains: True)  # so that it has trees
+    monkeypatch.setattr("recgrid.blend.list_learning.is_significant", lambda gains: True)  # so that it has trees
     source = "demo:users=900:items=99:rows=15000:order=0.4"
     model = recgrid.fit(source, members, blend=True, split="last:n=3")
     assert len(model._fitted.parts) > 1 and ("trees" in capsys.readouterr().err) == ("rules" in members)
@@ -161,12 +161,12 @@ def set_state(**state):
     [
         (lambda path: path.write_bytes(pickle.dumps(Bomb())), "not a model file"),
         (lambda path: rewrite(path, **{"0": np.array([Bomb()])}), "damaged"),
-        (lambda path: rewrite(path, **{archive.ABOUT: np.array([Bomb()])}), "damaged"),
+        (lambda path: rewrite(path, **{model_file.ABOUT: np.array([Bomb()])}), "damaged"),
         (lambda path: rewrite(path, set_state(x=["object", "subprocess", "Popen", {}])), "damaged"),
         (lambda path: rewrite(path, set_state(x=["object", "._weights", "partial", {}])), "damaged"),
         (lambda path: rewrite(path, set_state(weights=["sparse", "csr_array", [1, 1], 0, 1, 0])), "damaged"),
         (lambda path: rewrite(path, **{"1": np.full(1500, 10**6, np.int32)}), "damaged"),
-        (lambda path: rewrite(path, lambda about: about.update(format=2)), "upgrade"),
+        (lambda path: rewrite(path, lambda about: about.update(format=3)), "upgrade"),
         (lambda path: zipfile.ZipFile(path, "w").close(), "not a model file"),
         (lambda path: path.unlink(), "no such file"),
     ],
@@ -183,7 +183,7 @@ def test_the_unpacked_size_is_limited(good, monkeypatch):
         for name in old.namelist():
             new.writestr(name, old.read(name))
         new.writestr("padding", bytes(3_000_000))
-    monkeypatch.setattr(archive, "MOST_BYTES", 2_000_000)
+    monkeypatch.setattr("recgrid.serving.loading.MOST_BYTES", 2_000_000)
     with pytest.raises(RecgridError, match="unpacks to 3 MB, and the limit here is 2 MB"):
         recgrid.load("m.recgrid")
 
@@ -210,3 +210,68 @@ sys.exit(main(["fit", "--dataset", {SMALL!r}, "--adapter", "popularity", "--out"
     assert ended.returncode in (130, -signal.SIGKILL) and Path("m.recgrid").read_bytes() == good[1]
     recgrid.load("m.recgrid").save("m.recgrid")
     assert [file.name for file in Path().iterdir()] == ["m.recgrid"]
+
+
+def test_a_cut_off_file_is_called_so_and_may_be_saved_over(good, cli):
+    Path("m.recgrid").write_bytes(good[1][:2000])
+    assert "cut off" in cli("recommend", "--model", "m.recgrid", "--user", "u001").err
+    assert cli("fit", "--dataset", SMALL, "--adapter", "itemcf", "--out", "m.recgrid").code == 0
+
+
+def test_damage_to_any_byte_of_an_arrays_header_is_a_clear_error(good):
+    content = good[1]
+    start = content.index(b"{'descr'", content.index(b"0.npy"))
+    for at in range(start, start + 70):
+        Path("m.recgrid").write_bytes(content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :])
+        with pytest.raises(RecgridError, match="damaged"):
+            recgrid.load("m.recgrid")
+
+
+@pytest.fixture
+def next_release(tmp_path, monkeypatch):
+    """Edits a copy of the built-in adapters, and puts that in their place."""
+
+    def edit(file, old, new):
+        folder = shutil.copytree(ROOT / "adapters", tmp_path / "adapters")
+        assert old in (folder / file).read_text()
+        (folder / file).write_text((folder / file).read_text().replace(old, new))
+        for module in ("folder", "discovery"):
+            monkeypatch.setattr(f"recgrid.plugins.{module}.BUILT_IN", folder)
+
+    return edit
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "rule"), [("gfcf", "_filters.py", "1.5 * min"), ("tifu-knn", "tifu_knn.py", "300, users")]
+)
+def test_a_later_rule_behind_a_default_changes_no_saved_model(name, file, rule, next_release, capsys):
+    before = everything(recgrid.fit(SMALL, name, out="m.recgrid"))
+    next_release(file, rule, rule.replace("1.5", "0.3").replace("300", "2"))
+    assert not everything(recgrid.fit(SMALL, name))[0].equals(before[0])
+    assert all(map(pd.DataFrame.equals, everything(recgrid.load("m.recgrid")), before))
+    assert "fitted again" not in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("name", "edit"),
+    [
+        ("buy-again", ("buy_again.py", "self.pull * ", "5 * self.pull * ")),
+        ("buy-again", ("buy_again.py", "    deterministic", "    state_version = 2\n    deterministic")),
+        ("knn:center=baseline", ("knn.py", "15, 10, 10", "1, 1, 10")),
+    ],
+)
+def test_a_built_in_that_would_give_other_scores_is_never_served(name, edit, next_release):
+    recgrid.fit(SMALL, name, seen="allow", out="m.recgrid")
+    next_release(*edit)
+    with pytest.raises(RecgridError, match="run `recgrid fit` again"):
+        recgrid.load("m.recgrid")
+
+
+def test_a_model_that_is_fitted_again_runs_the_epochs_that_it_had(capsys):
+    fit = """for epoch in range(1, 20):
+    self.f = lambda epoch=epoch: train.matrix.sum(axis=0) * (epoch if epoch == 3 else -1)
+    yield"""
+    plugin("peaks", fit, "return np.tile(self.f(), (len(users), 1))")
+    model = recgrid.fit(SMALL, "peaks", adapter_dir="plugins")
+    assert "fitted again" in reopened(model, capsys, adapter_dir="plugins")
+    assert (recgrid.load("m.recgrid", adapter_dir="plugins").recommend(user="u001")["score"] > 0).all()

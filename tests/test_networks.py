@@ -13,7 +13,7 @@ from helpers import all_scores, data_of, fitted, gappy_train, train_of
 from recgrid import Skip
 from recgrid.plugins.folder import BUILT_IN, Folder
 
-transformer, teaching = map(Folder(BUILT_IN).load, ("_transformer.py", "_lessons.py"))
+transformer, batches = map(Folder(BUILT_IN).load, ("_transformer.py", "_sequence_batches.py"))
 TRAIN = gappy_train()
 
 
@@ -63,15 +63,15 @@ def test_a_like_sees_neither_later_likes_nor_other_people_in_its_row():
     assert torch.allclose(network(vectors, people)[:, 2:5], alone, atol=1e-5)
 
 
-def lessons_of(*histories):
+def sequences_of(*histories):
     """Items are their own positions."""
     rows = [(person, f"{item:04}") for person, own in enumerate(histories) for item in own]
-    return teaching.SequenceBatches(train_of(data_of(rows, ordered=True)).histories)
+    return batches.SequenceBatches(train_of(data_of(rows, ordered=True)).histories)
 
 
 def test_an_epoch_teaches_every_step_in_its_order():
     histories = [range(0, 9), range(9, 10), range(10, 13), range(13, 20)]
-    items, targets, people, _ = lessons_of(*histories).batches(batch=6, window=3).transpose(0, 1)
+    items, targets, people, _ = sequences_of(*histories).batches(batch=6, window=3).transpose(0, 1)
     taught = Counter(zip(items.flatten().tolist(), targets.flatten().tolist(), strict=True))
     assert set(taught) == {step for own in histories for step in pairwise(own)} and taught.total() == 18
     same_person = people[..., 1:] == people[..., :-1]
@@ -80,16 +80,16 @@ def test_an_epoch_teaches_every_step_in_its_order():
 
 def test_early_likes_of_a_long_history_are_taught_less_often():
     torch.manual_seed(0)
-    sequences = lessons_of(range(501))
+    sequences = sequences_of(range(501))
     taught = torch.cat([sequences.batches(batch=5, window=5)[:, 0].flatten() for _ in range(100)]).bincount() / 100
     assert taught[-50:].mean() == pytest.approx(1, abs=0.05) and taught[:50].mean() == pytest.approx(0.1, abs=0.05)
 
 
 def test_without_repeats_an_item_of_the_history_is_no_rival():
-    sequences = lessons_of([0, 1, 2], [2, 3])
+    sequences = sequences_of([0, 1, 2], [2, 3])
     _, _, people, following = sequences.table
     assert sequences.unseen(people, following, torch.arange(4)).tolist() == [[0, 1, 1, 1], [0, 0, 1, 1], [1, 1, 0, 1]]
-    assert not sequences.repeats and lessons_of([0, 1, 0]).repeats
+    assert not sequences.repeats and sequences_of([0, 1, 0]).repeats
 
 
 def test_sasrec_learns_to_return_to_an_item():
@@ -103,7 +103,7 @@ def test_the_sampled_loss_has_the_gradient_of_a_cross_entropy():
     weights = torch.randint(3, (5, 7), dtype=float)
     logits = torch.column_stack([(states * wanted).sum(dim=1), states @ unwanted.T + weights.log()])
     expected = torch.autograd.grad(torch.nn.functional.cross_entropy(logits, torch.zeros(5, dtype=int)), vectors)
-    found = torch.autograd.grad(teaching.sampled_loss(*vectors, weights), vectors)
+    found = torch.autograd.grad(batches.sampled_loss(*vectors, weights), vectors)
     assert all(map(torch.allclose, found, expected))
 
 

@@ -1,5 +1,6 @@
 import ast
 import re
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -7,9 +8,10 @@ import pytest
 from helpers import QUICK, REGISTRY, ROOT, plugin, summary
 from recgrid.contract.grammar import parameters, replace
 from recgrid.contract.needs import missing_library
+from recgrid.contract.spec import Spec
 from recgrid.plugins.conformance import check_adapter
 from recgrid.plugins.discovery import discover
-from recgrid.plugins.source import Recipe
+from recgrid.plugins.source import Source
 
 
 @pytest.mark.filterwarnings("ignore:pkg_resources")
@@ -19,7 +21,11 @@ def test_every_built_in_conforms(row):
         pytest.skip(reason)
     if row.name == "sasrec":  # its whole schedule takes several times as long, and shows no more
         row = replace(row, {"epochs": 6})
-    assert {name: fault for name, fault in check_adapter(Recipe.of(row, REGISTRY.origins[type(row)])) if fault} == {}
+    assert {
+        name: fault
+        for name, fault in check_adapter(partial(Source.of(row, REGISTRY.origins[type(row)]).build, Spec.of(row)))
+        if fault
+    } == {}
 
 
 @pytest.mark.parametrize("name", REGISTRY.adapters)
@@ -69,7 +75,7 @@ def test_built_ins_import_only_documented_names():
             "empty rows and columns",
         ),
         ({"extra": "def predict(self, users, items): return items + 1.0"}, "predict equals score"),
-        ({"extra": "def explain(self, user, items): return np.ones((len(items), 1))"}, "explain sums"),
+        ({"extra": "def links(self, likes, items): return np.ones(len(items))"}, "links sum"),
         ({}, "planted tastes"),
         (
             {

@@ -82,7 +82,9 @@ class Shop:
         return pd.concat([scored, self.best(draws, negatives)])
 
     def run(self, lists):
-        return recgrid.run(self.train, "popularity", test=self.test, predictions={"theirs": lists}, **QUICK)
+        return recgrid.run(
+            self.train, "popularity", test=self.test, columns="user=user", predictions={"theirs": lists}, **QUICK
+        )
 
 
 @pytest.mark.parametrize(
@@ -184,8 +186,8 @@ def test_it_is_not_timed_tuned_or_blended():
     models = {"dataset": "folds", "adapters": ["ease", "popularity"], "predictions": {"theirs": lists}}
     assert "use theirs:" not in " ".join(repr(recgrid.run(**models, **QUICK)).split())
     assert summary().loc["theirs", ["fit_s", "score_s", "peak_mb"]].isna().all()
-    *_, blend, theirs = make_plan(Options(**models, blend=True, tune=2)).rows
-    assert {row.adapter.name for row in blend.members} == {"ease", "popularity"}
+    *_, blend, theirs = make_plan(Options(**models, blend=True, tune=2)).models.specs.values()
+    assert {row.name for row in blend.members} == {"ease", "popularity"}
     assert (theirs.label, theirs.trials) == ("theirs", 0)
 
 

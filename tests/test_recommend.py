@@ -37,8 +37,8 @@ def test_lists_are_the_best_unseen_items_and_need_no_results_folder():
 def test_reasons_are_true_contributions_or_labelled_similarities():
     first = like("Alien", "the matrix").iloc[0]
     assert (first["title"], first["basis"]) == ("Aliens (1986)", "contributions")
-    assert first["because"] == "Alien (1979) (+0.707); Matrix, The (1999) (+0.408)"
-    assert first["score"] == pytest.approx(2 / 8**0.5 + 1 / 6**0.5)
+    assert first["because"] == "Alien (1979) (+0.816); Matrix, The (1999) (+0.5)"
+    assert first["score"] == pytest.approx(2 / 6**0.5 + 1 / 4**0.5)
     other = like("1", "3", adapter="usercf").iloc[0]
     assert (other["because"], other["basis"]) == ("Alien (1979); Matrix, The (1999)", "most similar")
 

@@ -23,7 +23,8 @@ def test_every_built_in_gives_its_stored_lists_from_its_stored_arrays(file, caps
     users = [user for user in expected["user"].unique() if user.startswith("u")]
     lists = pd.concat([model.recommend(user=users, top=3), model.recommend(histories=BASKETS, top=3)])
     both = expected.merge(lists, on=["user", "rank"], how="left", suffixes=("", " now"))
-    assert len(both) >= 20 and both["item now"].tolist() == both["item"].tolist()
+    both = both[both["basis"] != "popular"]  # a user with no events now gets the best sellers
+    assert len(both) >= 24 and both["item now"].tolist() == both["item"].tolist()
     np.testing.assert_allclose(both["score now"], both["score"], rtol=1e-4, atol=1e-5)
 
 

@@ -35,7 +35,7 @@ from recgrid import machine
 from recgrid.cell.setting import Setting
 from recgrid.data.fold import Fold
 from recgrid.execute import local, supervisor
-from recgrid.execute.schedule import Task, run_tasks
+from recgrid.execute.schedule import Scheduler, Task
 from recgrid.experiment import plan
 from recgrid.options import Options
 
@@ -106,7 +106,7 @@ def test_a_row_that_cannot_fit_is_skipped_before_fitting(cli, monkeypatch):
 
 def test_the_default_set_gains_the_sparse_ease_where_the_dense_one_cannot_fit(monkeypatch):
     def eases(dataset):
-        return [row.label for row in plan.make_plan(Options(dataset=dataset)).rows if row.adapter.name == "ease"]
+        return [label for label in plan.make_plan(Options(dataset=dataset)).models.specs if label.startswith("ease")]
 
     monkeypatch.setattr(machine, "available_memory", lambda: 8e9)
     assert eases("demo:items=50000") == ["ease", "ease:reg=100:dropout=0.5:neighbours=100"]
@@ -196,8 +196,8 @@ def test_a_containers_memory_limit_counts(files, monkeypatch):
 def test_each_row_is_tried_once_and_then_the_longest_go_first():
     order = []
     seconds = {"short": 1, "long": 9, "middle": 5}
-    tasks = [Task(row, 0, lambda _, row=row: order.append(row) or seconds[row]) for row in seconds for _ in range(2)]
-    run_tasks(tasks, local.InProcess(None), {}, inline=True)
+    tasks = [Task(row, 0, lambda row=row: order.append(row) or seconds[row]) for row in seconds for _ in range(2)]
+    Scheduler(local.InProcess(None), inline=True).run_tasks(tasks, {})
     assert order == ["short", "long", "middle", "long", "middle", "short"]
 
 

@@ -1,6 +1,8 @@
 """A fitted model's lists: for users, histories and items, under filters."""
 
+import os
 import random
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -9,10 +11,12 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from threadpoolctl import threadpool_info
 
 import recgrid
 from helpers import SMALL, all_scores, data_of, fitted, frame, listed, train_of
 from recgrid import RecgridError
+from recgrid.cell import score
 from test_recommend import ITEMS, SEEN
 
 DATA = data_of(SMALL)
@@ -77,13 +81,16 @@ def test_the_order_of_a_history_counts_and_is_the_files_where_it_has_no_times(mo
 
 
 def test_a_model_that_knows_only_its_users_answers_by_the_most_similar_ones(capsys):
-    history, likes = [3, 9, 20], TRAIN.matrix.toarray()
-    cosines = likes[:, history].sum(axis=1) / np.sqrt(3 * likes.sum(axis=1).clip(1))
-    model = recgrid.fit(SMALL, "surprise-svd")
-    lists = model.recommend(history=IDS[history], top=57).sort_values("item")
-    level, scores = np.sort(cosines)[-20], np.delete(all_scores(fitted("surprise-svd", TRAIN), TRAIN), history, 1)
-    expected = np.average(scores, axis=0, weights=np.where(cosines >= level, cosines, 0))
-    np.testing.assert_allclose(lists["score"], expected, rtol=0.02)  # a tie for the last place is broken by the seed
+    likes, scores = TRAIN.matrix.toarray(), all_scores(fitted("surprise-svd", TRAIN), TRAIN)
+
+    def cosines_of(history):
+        return likes[:, history].sum(axis=1) / np.sqrt(len(history) * likes.sum(axis=1).clip(1))
+
+    histories = (list(range(first, 60, 7)) for first in range(7))
+    history = next(each for each in histories if np.diff(np.sort(cosines_of(each))[-21:-19]) > 0)  # no tie at the end
+    cosines, lists = cosines_of(history), recgrid.fit(SMALL, "surprise-svd").recommend(history=IDS[history], top=60)
+    expected = np.average(scores, axis=0, weights=np.where(cosines >= np.sort(cosines)[-20], cosines, 0))
+    np.testing.assert_allclose(lists.sort_values("item")["score"], np.delete(expected, history), rtol=1e-6)
     assert "20 most similar users" in capsys.readouterr().err
 
 
@@ -133,11 +140,11 @@ def test_a_list_whose_item_column_is_in_doubt_is_refused(films):
         films.recommend(user="x", only="stock.csv")
 
 
-def test_a_history_with_no_like_left_gets_the_popular_items_and_a_repeat_is_called_one():
+def test_a_history_with_no_like_left_is_marked_so_and_a_repeat_is_called_one():
     model = recgrid.fit(f"{SMALL}:ratings=false:repeats=0.3", "buy-again")
     Path("baskets.csv").write_text("basket,item,quantity\na,i01,2\na,i01,-2\nb,i01,1\n")
     firsts = model.recommend(histories="baskets.csv", top=1)
-    assert firsts[["user", "basis"]].to_numpy().tolist() == [["a", "popular"], ["b", "repeat"]]
+    assert firsts[["user", "basis"]].to_numpy().tolist() == [["a", "no history"], ["b", "repeat"]]
     Path("baskets.csv").write_text("cart_id,sku\na,i01\n")
     assert set(model.recommend(histories="baskets.csv")["user"]) == {"a"}
 
@@ -173,14 +180,32 @@ def test_similar_items_are_the_models_own_or_else_those_of_the_same_audience(mod
     assert cli("recommend", "--model", "m.recgrid", "--all-users", "--out", "like.csv").code == 2
 
 
-def test_threads_share_a_model_and_the_callers_generators_are_left_alone(models):
-    states = random.getstate(), np.random.get_state()[1].tolist()
+def test_threads_share_a_model(models):
     blend = recgrid.fit(SMALL, ["ease", "rules"], blend=True)
     for model in (blend, models["ease"]):
         with ThreadPoolExecutor(4) as pool:
             lists = list(pool.map(lambda item, own=model: own.recommend(history=[item]), IDS[:12]))
         assert all(own.equals(model.recommend(history=[item])) for own, item in zip(lists, IDS, strict=False))
-    assert states == (random.getstate(), np.random.get_state()[1].tolist())
+
+
+def global_state():
+    import torch
+
+    generators = random.getstate(), np.random.get_state()[1].tolist(), torch.get_rng_state().tolist()
+    return generators, sys.stdout, sys.stderr, torch.get_num_threads(), threadpool_info(), dict(os.environ)
+
+
+@pytest.mark.parametrize(
+    "members", [["multvae:epochs=2"], ["implicit-als"], ["ease", "rules"], ["knn", "mean"]], ids=str
+)
+def test_while_a_model_serves_no_global_state_is_other_than_its_hosts(members, monkeypatch):
+    recgrid.fit("demo:order=0.4", members, blend=len(members) > 1, out="m.recgrid")
+    model, during, checked = recgrid.load("m.recgrid", threads=2), [], score._checked
+    monkeypatch.setattr(score, "_checked", lambda *given: during.append(global_state()) or checked(*given))
+    random.random(), np.random.random()
+    before = global_state()
+    model.recommend(all_users=True), model.recommend(history=["i001"]), model.similar("i001")
+    assert len(during) > 2 and all(state == before for state in [*during, global_state()])
 
 
 @pytest.mark.parametrize(
@@ -202,3 +227,49 @@ def test_a_slip_gets_its_advice(films, cli, words, message):
     Path("other.csv").write_text("user,item\na,p\nb,q\n")
     outcome = cli(*words.split())
     assert outcome.code == 2 and message in outcome.err
+
+
+REGIONS = frame([(f"{side}{n}", f"{side}-thing{(n + k) % 4}") for side in "ns" for n in range(12) for k in range(3)])
+
+
+@pytest.mark.parametrize("name", ["demographic", "lightfm"])
+def test_a_user_who_is_only_in_the_users_file_is_served_by_their_features(name, capsys):
+    if name == "lightfm":
+        pytest.importorskip("lightfm")
+    users = pd.DataFrame({"user": [*REGIONS["user"].unique(), "s-new"]}).assign(region=lambda ids: ids["user"].str[0])
+    recgrid.fit(REGIONS, name, users=users, out="m.recgrid")
+    lists = recgrid.load("m.recgrid").recommend(user="s-new", top=4)
+    assert (
+        set(lists["item"].str[0]) == {"s"} and lists["score"].notna().all() and "unknown" not in capsys.readouterr().err
+    )
+
+
+def test_new_stock_has_similar_items_whatever_the_model():
+    items = pd.DataFrame({"item": [*REGIONS["item"].unique(), "s-new"]}).assign(kind=lambda ids: ids["item"].str[0])
+    recgrid.fit(REGIONS, "itemcf", items=items, out="m.recgrid")
+    similar = recgrid.load("m.recgrid").similar("s-new")
+    assert similar["similar"].str[:7].tolist() == ["s-thing"] * 4 and set(similar["basis"]) == {"features"}
+
+
+def test_a_blends_similar_items_depend_on_the_item():
+    model = recgrid.fit("demo:order=0.3", ["ease:reg=50", "rules", "trending"], blend=True, split="last:n=2")
+    lists = model.similar(all_items=True)
+    assert len(model._fitted.parts) > 1 and lists["similar"].value_counts().max() < 0.5 * lists["item"].nunique()
+
+
+def test_ids_may_be_spelt_as_in_the_file_that_was_fitted():
+    Path("floats.csv").write_text("user,item\n" + "".join(f"{n % 5}.0,{n % 7}.0\n" for n in range(12)))
+    model = recgrid.fit("floats.csv", "itemcf")
+    assert model.recommend(user="3.0").equals(model.recommend(user="3")) and model.similar("2.0").equals(
+        model.similar("2")
+    )
+
+
+def test_quantities_in_histories_mean_nothing_to_a_model_that_was_fitted_without():
+    model, basket = recgrid.fit(f"{SMALL}:ratings=false", "implicit-als"), frame([("b", "i01"), ("b", "i20")])
+    assert model.recommend(histories=basket.assign(quantity=[50, 1])).equals(model.recommend(histories=basket))
+
+
+def test_histories_whose_dates_cannot_be_read_are_refused(models):
+    with pytest.raises(RecgridError, match="the day or the month may be first"):
+        models["rules"].recommend(histories=frame([("b", "i01", 5, "03/04/2026"), ("b", "i20", 5, "02/04/2026")]))

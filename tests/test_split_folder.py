@@ -15,7 +15,7 @@ from helpers import ROOT, SMALL, data_of, figures, listed, summary
 from recgrid.exchange import folds
 from recgrid.exchange.command import SplitOptions
 from recgrid.experiment.plan import make_plan
-from recgrid.experiment.record import Record
+from recgrid.experiment.record import run_record
 from recgrid.options import Options
 
 EXAMPLES = ROOT / "docs/examples"
@@ -50,11 +50,11 @@ def assert_same_experiment(dataset, **options):
         make_plan(Options(dataset=dataset, adapters="ease", **options)),
         make_plan(Options(dataset="folds", adapters="ease")),
     )
-    original, saved = (Record(plan).run for plan in plans)
+    original, saved = (run_record(plan, b"") for plan in plans)
     assert saved["data"]["fingerprint"] == original["data"]["fingerprint"]
     assert all(saved[key] == original[key] for key in ("protocol", "folds", "periods", "ids"))
-    for folds_of_both in zip(*(plan.folds for plan in plans), strict=True):
-        inner = [plan.protocol.validation(fold).roles for plan, fold in zip(plans, folds_of_both, strict=True)]
+    for folds_of_both in zip(*(plan.cut.folds for plan in plans), strict=True):
+        inner = [plan.cut.protocol.validation(fold).roles for plan, fold in zip(plans, folds_of_both, strict=True)]
         assert np.array_equal(*inner)
     shutil.rmtree("folds")
 
@@ -174,7 +174,9 @@ def test_flags_may_repeat_the_folder_and_never_contradict_it(cli):
     ):
         outcome = cli("--dataset", "folds", "--adapter", "popularity", *flags.split())
         assert outcome.code == 2 and f"which {flags.split()[0]}" in outcome.err
-    assert make_plan(Options(dataset="folds", adapters="ease", split="kfold", seed=1, seen="hide")).protocol.seed == 1
+    assert (
+        make_plan(Options(dataset="folds", adapters="ease", split="kfold", seed=1, seen="hide")).cut.protocol.seed == 1
+    )
 
 
 def test_nothing_is_replaced(cli):

@@ -12,7 +12,7 @@ from helpers import SMALL, data_of, frame, listed, protocol_of
 from recgrid import RecgridError
 from recgrid.cell.setting import Setting
 from recgrid.data.fold import CONTEXT, HELD, TRAINING, UNUSED
-from recgrid.data.given_splits import Given
+from recgrid.data.given_splits import Given, GivenNext
 from recgrid.data.protocol import Protocol
 
 SPLITS = [
@@ -254,3 +254,19 @@ def test_validation_is_like_the_test_file(split):
 
     (fold,) = protocol.folds(data)
     assert manner(protocol.validation(fold)) == manner(fold)
+
+
+@pytest.mark.parametrize("split", [Given(), GivenNext()], ids=str)
+@given(rows=events, order=st.randoms())
+def test_a_test_file_is_held_out_whole_and_has_no_part_in_validation(split, rows, order):
+    rows = order.sample(rows, len(rows))
+    train, test, protocol = rows[4:], rows[:4], Protocol(split)
+    try:
+        data = data_of(train, frame(test))
+        (fold,) = protocol.folds(data)
+        inner = protocol.validation(fold)
+    except RecgridError:
+        assume(False)
+    assume(data.events.ratings is not None)
+    assert [sorted(listed(data, fold.side(role))) for role in (TRAINING, HELD)] == [sorted(train), sorted(test)]
+    assert sorted(listed(data, inner.side(TRAINING)) + listed(data, inner.side(HELD))) == sorted(train)

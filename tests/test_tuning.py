@@ -6,7 +6,7 @@ from typing import Annotated
 import pandas as pd
 
 import recgrid
-from helpers import QUICK, SMALL, adapter, data_of, frame, listed, plugin, stamps, summary
+from helpers import QUICK, SMALL, data_of, frame, listed, plugin, stamps, summary
 from recgrid.cell.result import Result
 from recgrid.experiment.search import tune
 
@@ -37,8 +37,9 @@ def test_a_tuned_row_stands_beside_the_untuned_and_ends_with_a_command_that_work
     table = trials()
     assert len(table) == 10 and set(table.query("trial == 1")["parameters"]) == {"itemcf:k=20"}
     assert table.query("chosen").groupby("fold")["score"].max().equals(table.groupby("fold")["score"].max())
-    assert f"itemcf:k={adapter(command[command.index('--adapter') + 1]).k}" in set(table.query("chosen")["parameters"])
-    assert summary()["tune_s"].count() == 1 and cli(*command[1:]).code == 0 and Path("demo.recgrid").exists()
+    assert summary()["tune_s"].count() == 1 and cli(*command[1:], "--adapter", table["adapter"][0]).code == 0
+    saved = recgrid.load("demo.recgrid")._fitted.parts[0].spec
+    assert f"itemcf:k={saved.parameters['k']}" in set(table.query("chosen and fold == 2")["parameters"])
 
 
 def test_the_aim_follows_the_kind_of_model_unless_given(cli):
@@ -59,7 +60,7 @@ def test_a_crash_costs_one_trial_and_finished_trials_are_reused(cli):
     before = stamps()
     next(Path("out/cells").glob("*/fold-1.npz")).unlink()
     assert cli(*words).code == 0
-    assert sorted(file.stem for file, _ in before.items() & stamps().items()) == ["fold-1-trial-2", "fold-1-trial-3"]
+    assert [file.parent.name for file, _ in before.items() & stamps().items()] == ["validation"] * 2
 
 
 def test_the_first_metric_asked_for_is_the_aim(cli):
@@ -70,7 +71,7 @@ def test_the_first_metric_asked_for_is_the_aim(cli):
 def test_the_closing_command_is_for_the_winner_even_if_it_is_untuned(cli):
     loser = plugin("loser", extra="k: Annotated[int, Search(1, 9)] = 1")
     outcome = cli("--dataset", "demo", *QUICK[2:], "--debug", *loser, "--adapter", "popularity", "--tune", 2)
-    assert "--adapter popularity --out demo.recgrid" in outcome.out
+    assert "To train popularity on" in outcome.out and "recgrid fit --from out --out demo.recgrid" in outcome.out
 
 
 class Wide(recgrid.Adapter):
@@ -79,7 +80,7 @@ class Wide(recgrid.Adapter):
 
 
 def test_the_search_moves_away_from_trials_that_time_out():
-    def attempt(_, values):
+    def attempt(values):
         x = values["x"] or 0
         return Result("timeout") if x > 0.3 else Result("ok", values={"ndcg@10": 0.5 - abs(x - 0.1)})
 
@@ -90,8 +91,8 @@ def test_the_search_moves_away_from_trials_that_time_out():
 
 def test_a_default_outside_the_range_lends_its_score_to_no_other_value():
     def proposals(default_score):
-        def attempt(number, values):
-            return Result("ok", values={"ndcg@10": values["x"] if number else default_score})
+        def attempt(values):
+            return Result("ok", values={"ndcg@10": default_score if values["x"] is None else values["x"]})
 
         return [trial.values["x"] for trial in tune(Wide(), Wide().ranges, 12, "ndcg@10", 0, attempt).trials]
 

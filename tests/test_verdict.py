@@ -67,16 +67,17 @@ def test_it_suggests_only_what_is_not_done_and_the_command_gives_the_tuned_value
     plugin("dial", score="return np.tile(np.arange(self.width) * self.k, (len(users), 1))", extra=DIAL)
     report = run("dial:other=3", SMALL, tune=4, adapter_dir="plugins", out="my dial", seed=1).report
     (chosen,) = set(pd.read_csv("my dial/trials.csv").query("chosen")["parameters"])
-    model = "dial:other=3" + chosen.removeprefix("dial").removesuffix(":k=1")
-    words = f"recgrid fit --dataset {SMALL} --seed 1 --adapter-dir plugins --adapter {model} --out demo.recgrid"
-    assert shlex.split(report.fit_command) == words.split()
+    assert shlex.split(report.fit_command) == ["recgrid", "fit", "--from", "my dial", "--out", "demo.recgrid"]
+    saved = recgrid.fit(from_run="my dial")._fitted
+    assert (
+        saved.parts[0].spec.parameters == {"k": int(chosen.partition("=")[2]), "other": 3} and saved.protocol.seed == 1
+    )
 
 
 def test_the_command_finds_a_winner_from_an_earlier_command():
     plugin("mine", "self.v = train.matrix.sum(axis=0)", "return np.tile(self.v, (len(users), 1))")
     run("mine", adapter_dir="plugins")
-    words = shlex.split(run("random").report.fit_command)
-    assert words[4:8] == ["--adapter-dir", str(Path("plugins").resolve()), "--adapter", "mine"]
+    assert "model: mine;" in repr(recgrid.fit(run("random")))
 
 
 @pytest.mark.parametrize(

@@ -112,10 +112,10 @@ def log(_: Bench) -> None:
         plan = make_plan(Options(dataset=file))
         cells = pd.read_csv(out / "folds.csv", index_col="adapter")
     print(f"{run.seconds / 60:.1f} minutes; all processes {size(run.total)}; the largest {size(run.peak)}")
-    last = cells.loc[(cells["fold"] == len(plan.folds)) & (cells["status"] == "ok")]
-    rows = [row for row in plan.rows if row.label in last.index]
+    last = cells.loc[(cells["fold"] == len(plan.cut.folds)) & (cells["status"] == "ok")]
+    rows = [row for row in plan.models.specs.values() if row.label in last.index]
     estimates = {
-        "adapter's estimate": {row.label: row.adapter.memory(plan.profiles[-1]) / 1e6 for row in rows},
-        "cell's estimate": {row.label: plan.memory(row.adapter, -1, plan.metrics) / 1e6 for row in rows},
+        "adapter's estimate": {row.label: plan.models.adapter(row).memory(plan.profiles[-1]) / 1e6 for row in rows},
+        "cell's estimate": {row.label: plan.memory(row, -1, plan.metrics) / 1e6 for row in rows},
     }
     print(last[["ndcg@10", "fit_s", "score_s", "peak_mb"]].join(pd.DataFrame(estimates)).round(4).to_string())

@@ -15,7 +15,7 @@ from timing import Bench, Split, race
 
 from recgrid.cell.measure import measure
 from recgrid.cell.metrics import HITS
-from recgrid.cell.rank import Ranking, Request
+from recgrid.cell.rank import Ranker, Request
 from recgrid.contract.arrays import Array, row_of_entries
 
 IRSPACK_ENTRIES = 25_000_000
@@ -117,7 +117,7 @@ def knn(bench: Bench) -> None:
 
     def with_recgrid() -> Any:
         adapter = split.fitted("knn:sim=pearson:center=mean")
-        return Ranking(Request.of(queries, ["rmse"])).fill(adapter, split.train).predictions
+        return Ranker(adapter, split.train).answer(Request.of(queries, ["rmse"])).predictions
 
     def with_cornac() -> Any:
         model = cornac.models.UserKNN(k=40, similarity="pearson", num_threads=1, verbose=False).fit(for_cornac)
@@ -162,7 +162,7 @@ def _evaluators(split: Split, runs: int, base: Any, irspack_evaluator: Any) -> N
             return model.user_factors[begin:end] @ model.item_factors.T
 
     def with_recgrid() -> Any:
-        ranking = Ranking(Request.of(queries, metrics)).fill(adapter, split.train)
+        ranking = Ranker(adapter, split.train).answer(Request.of(queries, metrics))
         return measure(ranking.lists, ranking.predictions, split.train, queries, metrics).values["ndcg@10"]
 
     factors, theirs = Factors(split.likes), irspack_evaluator(test, cutoff=10, n_threads=threads)

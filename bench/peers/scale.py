@@ -39,7 +39,8 @@ def memory(_: Bench) -> None:
     for shape in SHAPES:
         plan = make_plan(Options(dataset=shape, adapters=("all",), split="holdout"))
         adapters = [
-            replace(row.adapter, {k: v for k, v in SHORT.items() if hasattr(row.adapter, k)}) for row in plan.rows
+            replace(each, {k: v for k, v in SHORT.items() if hasattr(each, k)})
+            for each in plan.models.adapters.values()
         ]
         with tempfile.TemporaryDirectory() as out:
             peaks = recgrid.run(shape, adapters, split="holdout", out=out, charts=False).summary.set_index("adapter")

@@ -11,7 +11,7 @@ from timing import REGISTRY, Bench, Split
 
 from recgrid.cell.fit import fit, prepared
 from recgrid.cell.measure import measure
-from recgrid.cell.rank import Ranking, Request
+from recgrid.cell.rank import Ranker, Request
 from recgrid.contract.adapter import Adapter
 from recgrid.contract.arrays import Array
 from recgrid.contract.histories import Histories
@@ -37,7 +37,7 @@ def _same_ids(train: Train) -> dict[int, int]:
 
 
 def _ndcg(adapter: Adapter, train: Train, queries: Queries) -> float:
-    lists = Ranking(Request.of(queries, ["ndcg@10"])).fill(adapter, train).lists
+    lists = Ranker(adapter, train).answer(Request.of(queries, ["ndcg@10"])).lists
     return measure(lists, np.empty(0), train, queries, ("ndcg@10",)).values["ndcg@10"]
 
 

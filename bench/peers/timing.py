@@ -18,7 +18,7 @@ from scipy.sparse import csr_matrix
 
 from recgrid.cell.fit import fit
 from recgrid.cell.measure import measure
-from recgrid.cell.rank import Ranking, Request
+from recgrid.cell.rank import Ranker, Request
 from recgrid.cell.setting import Setting
 from recgrid.contract.adapter import Adapter
 from recgrid.contract.arrays import Array
@@ -61,7 +61,7 @@ class Split:
     def lists(self, adapter: Adapter, top: int = 10) -> Array:
         """For every user, from their training histories."""
         request = Request(self.users, self.queries.allowed, top, self.setting.protocol.seen == "hide")
-        return Ranking(request).fill(adapter, self.train).lists
+        return Ranker(adapter, self.train).answer(request).lists
 
     def figure(self, lists: Array, metric: str = "ndcg@10") -> str:
         """Of lists for every user."""

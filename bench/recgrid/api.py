@@ -10,13 +10,13 @@ from recgrid.errors import RecgridError
 from recgrid.exchange.command import SplitOptions
 from recgrid.experiment.grid import fill
 from recgrid.experiment.plan import make_plan
-from recgrid.experiment.record import Record
+from recgrid.experiment.record import private_files, run_record
 from recgrid.options import Options, build
 from recgrid.plugins.staleness import Staleness
 from recgrid.report import records
 from recgrid.report.publish import Report
 from recgrid.report.summary import summarise
-from recgrid.store.folder import open_for_run
+from recgrid.store.folder import IDS, open_for_run
 from recgrid.terminal import say
 
 if TYPE_CHECKING:
@@ -31,6 +31,8 @@ class Results:
     report: Report
     failed: list[str]
     """The models of this run that failed or timed out."""
+    adapters: tuple[Any, ...] = ()
+    """As they were given, so that `recgrid.fit` can find one that is in no plug-in folder."""
 
     @cached_property
     def summary(self) -> "DataFrame":
@@ -66,11 +68,12 @@ def split(dataset: Any, out: Any, **options: Any) -> Path:
 def run_grid(options: Options, show: Callable[[Report], object] = lambda _: None) -> Results:
     """`show` gets the report before anything is drawn. An interrupted run still writes its tables."""
     plan = make_plan(options)
-    record, stale = Record(plan), Staleness(row.recipe for row in plan.rows)
-    running = {row.folder: row.record for row in plan.rows}
-    with open_for_run(options.out, record.run, record.format_1_fingerprint) as store:
+    specs, sources, private = plan.models.specs, plan.models.sources, private_files(plan)
+    stale = Staleness({specs[label].name: source for label, source in sources.items()})
+    running = {spec.folder: spec for spec in specs.values()}
+    with open_for_run(options.out, run_record(plan, private[IDS])) as store:
         try:
-            store.save_ids(record.ids)
+            store.save_private(private)
             failed = fill(plan, store, stale)
         except (KeyboardInterrupt, RecgridError) as stop:
             report = Report(summarise(store, stale, running), options.examples)
@@ -83,7 +86,7 @@ def run_grid(options: Options, show: Callable[[Report], object] = lambda _: None
         show(report)
         report.publish(store, options.charts)
     say(f"Results are in {store.path}")
-    return Results(store.path, report, failed)
+    return Results(store.path, report, failed, options.adapters)
 
 
 def _frame(table: records.Records) -> "DataFrame":

@@ -5,6 +5,7 @@ import gc
 import signal
 import sys
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -67,16 +68,18 @@ def check(
 ) -> int:
     """Test an adapter against the contract, on small synthetic data."""
     from recgrid.cell.device import check_device
+    from recgrid.contract.spec import Spec
     from recgrid.plugins.conformance import check_adapter
     from recgrid.plugins.discovery import discover
-    from recgrid.plugins.source import Recipe
+    from recgrid.plugins.source import Source
 
     registry, faults = discover(adapter_dir), 0
     models = registry.expand(adapter)
     check_device(checked_device(device), models)
     for model in models:
         show(str(model))
-        for name, fault in check_adapter(Recipe.of(model, registry.origins[type(model)]), device):
+        source = Source.of(model, registry.origins[type(model)])
+        for name, fault in check_adapter(partial(source.build, Spec.of(model)), device):
             show(f"  FAIL  {name}: {fault}" if fault else f"  ok    {name}")
             faults += bool(fault)
     return int(bool(faults))

@@ -1,8 +1,9 @@
 """Every option, declared once for the command line, TOML configs and the Python API."""
 
+import glob
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias, TypeVar
@@ -23,6 +24,11 @@ DATA, MODELS, PROTOCOL = map(Group.create_ordered, ("Data", "Models", "Protocol"
 RUNNING, OUTPUT, LISTS = map(Group.create_ordered, ("Running", "Output", "Lists"))
 FILE, FLAT = Flag(metavar="FILE"), Flag(name="*")
 LIST_LENGTH = between(1, 10**6)
+TABLES = ("dataset", "test", "items", "users")
+PARSING = ("columns", "where", "layout", "header", "literal_quotes", "encoding")
+READING_OPTIONS = (*TABLES, *PARSING, "ordered", "item_columns", "user_columns")
+IN_MEMORY = "DATAFRAME"
+"""Stands for a table that Python gave."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,7 +113,7 @@ class PredictionSource:
     """A path or a DataFrame."""
 
     def __str__(self) -> str:
-        return f"{self.name}={'DATAFRAME' if hasattr(self.table, 'shape') else self.table}"
+        return f"{self.name}={IN_MEMORY if hasattr(self.table, 'shape') else self.table}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -206,10 +212,12 @@ def several(value: Any) -> tuple[Any, ...]:
 
 def flag(name: str) -> str:
     """The command-line flag of an option."""
-    return "--" + {"adapters": "adapter", "metrics": "metric", "charts": "no-charts"}.get(name, name).replace("_", "-")
+    return "--" + {"adapters": "adapter", "from_run": "from", "metrics": "metric", "charts": "no-charts"}.get(
+        name, name
+    ).replace("_", "-")
 
 
-def arguments(options: DataOptions, names: list[str]) -> list[str]:
+def arguments(options: DataOptions, names: Collection[str]) -> list[str]:
     """The command-line words for those of the named options that differ from their defaults."""
     words = []
     for each in fields(options):
@@ -217,9 +225,23 @@ def arguments(options: DataOptions, names: list[str]) -> list[str]:
         if each.name not in names:
             continue
         if hasattr(value, "shape"):
-            words += [flag(each.name), "DATAFRAME"]
+            words += [flag(each.name), IN_MEMORY]
         elif value != each.default:
             for part in value if isinstance(value, tuple) else [value]:
                 text = os.fspath(part) if isinstance(part, os.PathLike) else str(part)
                 words += [flag(each.name)] if isinstance(part, bool) else [flag(each.name), text]
     return words
+
+
+def reading_options(options: CutOptions) -> dict[str, Any]:
+    """Those that say what data to read and how, as JSON values that hold in any working folder."""
+    values = {name: getattr(options, name) for name in READING_OPTIONS}
+    for name in TABLES:
+        given = values[name]
+        if isinstance(given, str | os.PathLike):
+            path = Path(given).expanduser()
+            is_a_name = isinstance(given, str) and not path.exists() and not glob.has_magic(given)
+            values[name] = given if is_a_name else str(path.absolute())
+        elif given is not None:
+            values[name] = IN_MEMORY
+    return values

@@ -1,20 +1,19 @@
 """The items that a blend chooses among, and what each member says of them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from recgrid.cell.rank import Ranking, Request
-from recgrid.contract.adapter import Adapter
+from recgrid.cell.result import Answers
+from recgrid.cell.run import DEPTH
 from recgrid.contract.arrays import Array, Distinct, padded_rows, pair_keys
-from recgrid.contract.train import Train
 from recgrid.data.events import changes
 
-PROPOSED, HEARD = 50, 200
-"""Each member proposes its best items as candidates, and has a say on those that are among many more of its best."""
+PROPOSED = 50
+"""Each member proposes this many of its best items as candidates."""
 
 
 @dataclass(frozen=True)
@@ -25,8 +24,8 @@ class Candidates:
     items: Array
 
     @classmethod
-    def proposed_by(cls, opinions: Iterable["Opinion"]) -> "Candidates":
-        lists = np.hstack([opinion.lists[:, :PROPOSED] for opinion in opinions])
+    def proposed_by(cls, members: Iterable[Answers]) -> "Candidates":
+        lists = np.hstack([answers.lists[:, :PROPOSED] for answers in members])
         keys = np.sort(pair_keys(np.arange(len(lists))[:, None], lists)[lists >= 0])
         keys = keys[changes(keys)]
         return cls(np.searchsorted(keys >> 32, np.arange(len(lists) + 1)), keys.astype(np.int32))
@@ -64,41 +63,24 @@ class Candidates:
     def block(self, values: Array, width: int) -> Distinct:
         return Distinct((values, self.items, self.indptr.astype(np.int32)), shape=(len(self), width))
 
+    def features(self, answers: Answers, width: int) -> Array:
+        """candidates x 2, from one member: the score, standardised within its query, and the logarithm of the rank.
 
-@dataclass(frozen=True)
-class Opinion:
-    """One member's lists for some queries, in which -1 pads."""
-
-    lists: Array
-    gaps: Array
-    """How far each of the first `HEARD` scores lies above the last of them."""
-    width: int
-
-    @classmethod
-    def of(cls, member: Adapter, request: Request, train: Train) -> "Opinion":
-        ranking = Ranking(replace(request, top=max(request.top, HEARD))).fill(member, train)
-        scores, listed = ranking.scores[:, :HEARD], ranking.lists[:, :HEARD] >= 0
-        last = np.min(scores, axis=1, keepdims=True, where=listed, initial=np.inf)
-        return cls(ranking.lists, np.where(listed, scores - last, 0).astype(np.float32), len(request.allowed))
-
-    def take(self, queries: Array) -> "Opinion":
-        return Opinion(self.lists[queries], self.gaps[queries], self.width)
-
-    def places(self, depth: int) -> csr_array:
-        """queries x items: each item's place from 1, among the first `depth` of its list."""
-        lists = self.lists[:, :depth]
-        places = padded_rows(lists, np.broadcast_to(np.arange(1, lists.shape[1] + 1), lists.shape), self.width)
-        places.sort_indices()
-        return csr_array(places)
-
-    def features(self, candidates: Candidates) -> Array:
-        """candidates x 2: the gap, standardised within its query, and the logarithm of the place.
-
-        Neither depends on the member's scale, which changes when it is fitted again. An unlisted item has no gap.
+        Neither depends on the member's scale, which changes when it is fitted again. An unlisted item scores as the
+        last listed one.
         """
-        places = candidates.look_up(self.places(HEARD))
-        gaps = np.where(places > 0, self.gaps[candidates.owners, places - 1], 0)
-        means, deviations = self.gaps.mean(axis=1), self.gaps.std(axis=1)
+        scores, listed = answers.scores[:, :DEPTH].astype(np.float32), answers.lists[:, :DEPTH] >= 0
+        gaps = np.where(listed, scores - np.min(scores, axis=1, keepdims=True, where=listed, initial=np.inf), 0)
+        ranks = self.look_up(ranks_of(answers.lists[:, :DEPTH], width))
+        means, deviations = gaps.mean(axis=1), gaps.std(axis=1)
         deviations[deviations == 0] = 1
-        standardised = (gaps - candidates.spread(means)) / candidates.spread(deviations)
-        return np.column_stack([standardised, -np.log(np.where(places > 0, places, 2 * HEARD), dtype=np.float32)])
+        of_candidates = np.where(ranks > 0, gaps[self.owners, ranks - 1], 0)
+        standardised = (of_candidates - self.spread(means)) / self.spread(deviations)
+        return np.column_stack([standardised, -np.log(np.where(ranks > 0, ranks, 2 * DEPTH), dtype=np.float32)])
+
+
+def ranks_of(lists: Array, width: int) -> csr_array:
+    """queries x items: each listed item's rank, from 1."""
+    ranks = padded_rows(lists, np.broadcast_to(np.arange(1, lists.shape[1] + 1), lists.shape), width)
+    ranks.sort_indices()
+    return csr_array(ranks)

@@ -1,70 +1,107 @@
 """`blend`: its members' best items, ordered by a ranker that is learnt on validation data."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from recgrid import kernels
 from recgrid.blend import trees
-from recgrid.blend.base import Blend
-from recgrid.blend.candidates import PROPOSED, Candidates, Opinion
-from recgrid.blend.list_learner import ListLearner, learner_memory
-from recgrid.blend.ranker import Ranker, features_of
+from recgrid.blend.candidates import PROPOSED, Candidates, ranks_of
+from recgrid.blend.list_learning import MOST_EXAMPLES, ListLearner
+from recgrid.blend.selection import MOST_MEMBERS
 from recgrid.blend.signals import Signals
-from recgrid.cell.ensemble import Reranker
-from recgrid.cell.rank import Ranking, Request
+from recgrid.blend.softmax import log_softmax
+from recgrid.cell.rank import Fallback, Ranker, Recommender, Request
+from recgrid.cell.result import Answers, Blending
+from recgrid.cell.run import DEPTH, MOST_QUERIES
+from recgrid.contract.adapter import Adapter
 from recgrid.contract.arrays import Array, with_data
 from recgrid.contract.train import Profile, Train
 from recgrid.data.protocol import Protocol
-from recgrid.data.queries import Queries
 
 QUERIES_AT_ONCE = 4096
 
 
-class ListBlend(Blend, Reranker):
+class ListBlend:
     """The best items of several models, put in order by a ranker that is learnt on validation data."""
 
-    name = "blend"
-    combiner: Ranker | None
+    learner = ListLearner
 
-    @property
-    def libraries(self) -> Mapping[str, str]:
-        boosting = {"lightgbm": "lightgbm"} if trees.available() else {}
-        return {**super().libraries, **boosting, "scipy.optimize": "scipy"}
-
-    @property
-    def has_trees(self) -> bool:
-        return self.combiner is not None and bool(self.combiner.trees)
-
-    def advice(self, data: Profile) -> str | None:
-        return None if trees.available() else f"is linear, as {trees.obstacle()}"
-
-    def memory(self, data: Profile) -> float:
-        return super().memory(data) + learner_memory(data, len(self.members))
-
-    def learner(self, inner: Train, queries: Queries) -> ListLearner:
-        return ListLearner(inner, queries)
-
-    def take_in(self, train: Train, protocol: Protocol) -> None:
+    def __init__(self, blending: Blending, train: Train, protocol: Protocol) -> None:
+        self.weights, self.trees = np.array(blending.weights, np.float32), blending.trees
         self.signals = Signals(train, protocol)
 
-    def rank(self, request: Request, train: Train) -> tuple[Array, Array]:
-        if self.combiner is None:
-            (only,) = self.members.values()
-            ranking = Ranking(request).fill(only, train)
-            return ranking.lists, ranking.scores
-        blocks = (slice(start, start + QUERIES_AT_ONCE) for start in range(0, len(request.users), QUERIES_AT_ONCE))
-        lists, scores = zip(*(self._rank_block(self.combiner, request.take(own), train) for own in blocks), strict=True)
-        return np.vstack(lists), np.vstack(scores)
+    @staticmethod
+    def memory(members: Sequence[Adapter], data: Profile, queries: int) -> float:
+        """Of learning, or of ranking for this many queries."""
+        depth, kept = min(DEPTH, data.items), min(len(members), MOST_MEMBERS)
+        validated = min(data.events if data.new_histories else data.users, MOST_QUERIES)
+        candidates = min(validated, MOST_EXAMPLES) * min(PROPOSED * kept, data.items)
+        learning = (8 * len(members) + 24) * validated * depth + 400 * candidates
+        return max(learning, 8 * kept * queries * depth) + 160 * data.events
 
-    def _rank_block(self, ranker: Ranker, request: Request, train: Train) -> tuple[Array, Array]:
-        """A candidate's score is its chance. Items that only fill a long list follow, with negative scores."""
-        opinions = [Opinion.of(member, request, train) for member in self.members.values()]
-        candidates = Candidates.proposed_by(opinions)
-        features = features_of(candidates, opinions, self.signals, request.pasts(train))
-        block = candidates.block(1 + ranker.chances(candidates, features, train.threads), len(request.allowed))
-        if request.top > PROPOSED:
-            for places in (opinion.places(request.top) for opinion in opinions):
-                block = block.maximum(with_data(places, 1 / (1 + places.data)))
-        lists, scores = kernels.top_n(block, request.top, train.seed, request.users)
+    def recommender(
+        self, members: Sequence[Adapter], fallback: Fallback, answers: Sequence[Answers] = ()
+    ) -> Recommender:
+        """Given the members' `answers` to a fold's queries, they need not be fitted."""
+        sources: list[Recommender] = [Ranker(each, fallback.train, fallback) for each in members]
+        if answers:
+            sources = [Replay(each) for each in answers]
+        if not len(self.weights):
+            return sources[0]
+        return Reranker(self, sources, fallback, any(member.scores_new_users for member in members))
+
+
+@dataclass(frozen=True)
+class Replay:
+    """It answers from stored answers."""
+
+    stored: Answers
+
+    def answer(self, request: Request, into: Answers | None = None) -> Answers:
+        assert request.places is not None
+        answers, stored = into or request.empty_answers(), self.stored.take(request.places)
+        top = answers.lists.shape[1]
+        answers.lists[:], answers.scores[:] = stored.lists[:, :top], stored.scores[:, :top]
+        answers.by_fallback[:] = stored.by_fallback
+        return answers
+
+
+@dataclass(frozen=True)
+class Reranker:
+    blend: ListBlend
+    members: Sequence[Recommender]
+    fallback: Fallback
+    scores_new_users: bool
+
+    def answer(self, request: Request, into: Answers | None = None) -> Answers:
+        answers = into or request.empty_answers()
+        for start in range(0, len(request.users), QUERIES_AT_ONCE):
+            people = slice(start, start + QUERIES_AT_ONCE)
+            part = request.take(people)
+            deep = [member.answer(replace(part, top=max(part.top, DEPTH))) for member in self.members]
+            answers.lists[people], answers.scores[people] = self._ranked(part, deep, answers.lists.shape[1])
+            if not self.scores_new_users:
+                answers.by_fallback[people] = np.any([each.by_fallback for each in deep], axis=0)
+        return self.fallback.fill(answers, request)
+
+    def _ranked(self, request: Request, deep: list[Answers], top: int) -> tuple[Array, Array]:
+        """A candidate scores its probability. Items that only fill a long list follow, with negative scores."""
+        train, width, candidates = self.fallback.train, len(request.allowed), Candidates.proposed_by(deep)
+        features = self.blend.signals.features(candidates, deep, request.histories_in(train))
+        # A sparse block cannot hold a score of 0, so all scores are 1 higher until they have been ranked.
+        block = candidates.block(1 + self._probabilities(candidates, features), width)
+        if top > PROPOSED:
+            for ranks in (ranks_of(each.lists[:, :top], width) for each in deep):
+                block = block.maximum(with_data(ranks, 1 / (1 + ranks.data)))
+        lists, scores = kernels.top_n(block, top, train.seed, request.users)
         return lists, scores - 1
+
+    def _probabilities(self, candidates: Candidates, features: Array) -> Array:
+        """Of each candidate being the hit, were exactly one of its query's candidates a hit."""
+        blend, threads = self.blend, self.fallback.train.threads
+        logs = log_softmax(candidates, features @ blend.weights)
+        if blend.trees:
+            logs = log_softmax(candidates, trees.corrected(blend.trees, features, logs, threads))
+        return np.exp(logs, dtype=np.float64)

@@ -1,13 +1,13 @@
 """`blend-ratings`: a weighted sum of its members' predictions, whose weights follow how much is known of the pair."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from recgrid.blend.base import Blend
-from recgrid.blend.selection import ALONE, PARTS, Conclusion, by_user, dealt, helpful, shares_of
-from recgrid.cell.rank import Ranking, Request
+from recgrid.blend.selection import ALONE, FOLDS, MOST_MEMBERS, assign_folds, by_user, forward_selection, shares_of
+from recgrid.cell.rank import Fallback, Ranker, Recommender, Request
+from recgrid.cell.result import Answers, Blending
+from recgrid.cell.run import MOST_PAIRS, validation_request
 from recgrid.cell.score import score_histories, score_users
 from recgrid.contract.adapter import Adapter
 from recgrid.contract.arrays import Array, dense
@@ -17,10 +17,9 @@ from recgrid.data.events import Events
 from recgrid.data.protocol import Protocol
 from recgrid.data.queries import Queries
 
-MOST_PAIRS = 500_000
 RIDGE = 10
 """Pulls the weights towards the best member alone, as this many pairs would."""
-WORTH = 0.0005
+LEAST_GAIN = 0.0005
 """The least fall in the squared error for which a member is kept, as a share of the best member's."""
 TERMS = 3
 
@@ -40,8 +39,8 @@ class Terms:
         """The first `TERMS` stand for no member. `sizes` count the users' ratings."""
         supports = np.ones(1), np.log1p(sizes) - self.usual_user, self.item_support[items]
         yield from supports
-        for own in map(self.standardised, predictions):
-            yield from (own * support for support in supports)
+        for predicted in map(self.standardised, predictions):
+            yield from (predicted * support for support in supports)
 
     def standardised(self, ratings: Array) -> Array:
         """No opinion counts as the mean."""
@@ -49,44 +48,40 @@ class Terms:
 
 
 class RatingLearner:
-    def __init__(self, train: Train, queries: Queries) -> None:
-        pairs = queries.targets
-        if len(pairs) > MOST_PAIRS:
-            pairs = pairs.take(np.random.default_rng(train.seed).random(len(pairs)) < MOST_PAIRS / len(pairs))
-        assert pairs.ratings is not None
-        self.train, self.terms, self.pairs = train, Terms(train), pairs
-        self.request = replace(Request.of(queries, ["rmse"]), pairs=pairs)
+    def __init__(self, train: Train, queries: Queries, answers: dict[str, Answers]) -> None:
+        pairs = validation_request(queries, of_ratings=True).pairs
+        assert pairs is not None and pairs.ratings is not None
+        self.answers, self.terms, self.pairs, self.users = answers, Terms(train), pairs, queries.users
         self.truth, self.sizes = self.terms.standardised(pairs.ratings), queries.history[pairs.users]
+        self.folds = assign_folds(queries.users[pairs.users], train.seed)
 
-    def ask(self, member: Adapter) -> Array:
-        return Ranking(self.request).fill(member, self.train).predictions
+    def learn(self) -> Blending:
+        errors = {
+            label: ((self.terms.standardised(answers.predictions) - self.truth) ** 2).sum()
+            for label, answers in self.answers.items()
+        }
+        best_first, least = sorted(errors, key=lambda label: errors[label]), min(errors.values())
+        kept = forward_selection(best_first, self._gains, LEAST_GAIN * least / len(self.users))
+        if self._losses(kept).sum() >= least:
+            return Blending(ALONE, {kept[0]: 1.0})
+        weights = _weights(self._design(kept), self.truth)
+        return Blending("a weighted sum", shares_of(kept, self._gains), weights.tolist())
 
-    def conclude(self, answers: dict[str, Array]) -> Conclusion:
-        errors = {label: (self.terms.standardised(own) - self.truth) ** 2 for label, own in answers.items()}
-        by_merit = sorted(answers, key=lambda label: errors[label].sum())
-        parts, least = dealt(self.request.users[self.pairs.users], self.train.seed), errors[by_merit[0]].sum()
+    def _gains(self, kept: list[str], rest: list[str]) -> list[Array]:
+        before = self._losses(kept)
+        return [by_user(before - self._losses([*kept, label]), self.users) for label in rest]
 
-        def design(labels: list[str]) -> Array:
-            terms = self.terms((answers[label] for label in labels), self.sizes, self.pairs.items)
-            return np.column_stack(np.broadcast_arrays(*terms))
+    def _design(self, members: list[str]) -> Array:
+        terms = self.terms((self.answers[label].predictions for label in members), self.sizes, self.pairs.items)
+        return np.column_stack(np.broadcast_arrays(*terms))
 
-        def gains(kept: list[str], rest: list[str]) -> list[Array]:
-            before = self._losses(design(kept), parts)
-            return [by_user(before - self._losses(design([*kept, label]), parts), self.request.users) for label in rest]
-
-        kept = helpful(by_merit, gains, WORTH * least / len(self.request.users))
-        terms = design(kept)
-        if self._losses(terms, parts).sum() >= least:
-            return Conclusion(ALONE, {kept[0]: 1.0})
-        return Conclusion("a weighted sum", shares_of(kept, gains), _weights(terms, self.truth))
-
-    def _losses(self, terms: Array, parts: Array) -> Array:
+    def _losses(self, members: list[str]) -> Array:
         """Each query's summed squared errors, under weights that were learnt without its user."""
-        predictions = np.empty(len(terms))
-        for part in range(PARTS):
-            own = parts == part
-            predictions[own] = terms[own] @ _weights(terms[~own], self.truth[~own])
-        return np.bincount(self.pairs.users, (predictions - self.truth) ** 2, len(self.request.users))
+        terms, predictions = self._design(members), np.empty(len(self.truth))
+        for fold in range(FOLDS):
+            held_out = self.folds == fold
+            predictions[held_out] = terms[held_out] @ _weights(terms[~held_out], self.truth[~held_out])
+        return np.bincount(self.pairs.users, (predictions - self.truth) ** 2, len(self.users))
 
 
 def _weights(terms: Array, truth: Array) -> Array:
@@ -95,39 +90,49 @@ def _weights(terms: Array, truth: Array) -> Array:
     return np.linalg.solve(gram, terms.T @ truth + RIDGE * best_alone)
 
 
-class RatingBlend(Blend):
+class RatingBlend:
     """A weighted sum of several models' predictions, with weights that are learnt on validation data."""
 
-    name = "blend-ratings"
+    learner = RatingLearner
+
+    def __init__(self, blending: Blending, train: Train, protocol: Protocol) -> None:
+        self.weights, self.terms = np.array(blending.weights), Terms(train)
+
+    @staticmethod
+    def memory(members: Sequence[Adapter], data: Profile, queries: int) -> float:
+        fitted = sum(sorted(member.memory(data) for member in members)[-MOST_MEMBERS:])
+        return fitted + (8 * len(members) + 600) * min(data.interactions, MOST_PAIRS) + 200e6
+
+    def recommender(
+        self, members: Sequence[Adapter], fallback: Fallback, answers: Sequence[Answers] = ()
+    ) -> Recommender:
+        """The members are fitted: any item may lead a weighted sum, so no list of their best would serve."""
+        adapter = WeightedSum(self, members, fallback.train) if len(self.weights) else members[0]
+        return Ranker(adapter, fallback.train, fallback)
+
+
+class WeightedSum(Adapter):
+    name = "weighted-sum"
     predicts_ratings = True
-    combiner: Array | None
 
-    def memory(self, data: Profile) -> float:
-        return super().memory(data) + (8 * len(self.members) + 600) * min(data.interactions, MOST_PAIRS) + 200e6
-
-    def learner(self, inner: Train, queries: Queries) -> RatingLearner:
-        return RatingLearner(inner, queries)
-
-    def take_in(self, train: Train, protocol: Protocol) -> None:
-        self.train, self.terms = train, Terms(train)
+    def __init__(self, blend: RatingBlend, members: Sequence[Adapter], train: Train) -> None:
+        self.weights, self.terms, self.members, self.train = blend.weights, blend.terms, members, train
 
     def score(self, users: Array) -> Array:
-        blocks = (dense(score_users(member, self.train, users)) for member in self.members.values())
-        return self._combined(blocks, self.terms.sizes[users, None], slice(None))
+        blocks = (dense(score_users(member, self.train, users)) for member in self.members)
+        return self._summed(blocks, self.terms.sizes[users, None], slice(None))
 
     def score_histories(self, histories: Histories) -> Array:
-        blocks = (dense(score_histories(member, self.train, histories)) for member in self.members.values())
-        return self._combined(blocks, np.diff(histories.ratings.indptr)[:, None], slice(None))
+        blocks = (dense(score_histories(member, self.train, histories)) for member in self.members)
+        return self._summed(blocks, np.diff(histories.ratings.indptr)[:, None], slice(None))
 
     def predict(self, users: Array, items: Array) -> Array:
         """The pairs come sorted by user."""
         people, places = np.unique(users, return_inverse=True)
         request = Request(people, np.ones(len(self.train.item_ids), bool), 0, pairs=Events(places, items))
-        predictions = (Ranking(request).fill(member, self.train).predictions for member in self.members.values())
-        return self._combined(predictions, self.terms.sizes[users], items)
+        predictions = (Ranker(member, self.train).answer(request).predictions for member in self.members)
+        return self._summed(predictions, self.terms.sizes[users], items)
 
-    def _combined(self, predictions: Iterator[Array], sizes: Array, items: Array | slice) -> Array:
-        if self.combiner is None:
-            return next(predictions)
-        terms = zip(self.combiner, self.terms(predictions, sizes, items), strict=True)
+    def _summed(self, predictions: Iterator[Array], sizes: Array, items: Array | slice) -> Array:
+        terms = zip(self.weights, self.terms(predictions, sizes, items), strict=True)
         return np.asarray(self.terms.mean + self.terms.spread * sum(weight * term for weight, term in terms))

@@ -1,9 +1,12 @@
-"""What a blend knows of a candidate besides its members' opinions."""
+"""What a blend knows of a candidate besides its members' scores."""
+
+from collections.abc import Iterable
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from recgrid.blend.candidates import Candidates
+from recgrid.cell.result import Answers
 from recgrid.contract.arrays import Array
 from recgrid.contract.histories import Histories
 from recgrid.contract.outliers import outsized_users
@@ -38,11 +41,12 @@ class Signals:
         self.of_items = np.column_stack(columns).astype(np.float32)
         """Popularity; then any trends; then any rate at which people return to the item."""
 
-    def features(self, candidates: Candidates, histories: Histories) -> Array:
-        """candidates x features."""
+    def features(self, candidates: Candidates, members: Iterable[Answers], histories: Histories) -> Array:
+        """candidates x features: each member's in turn, then the signals."""
         sizes = np.diff(histories.ratings.indptr)
         of_items = self.of_items[candidates.items]
-        columns = [of_items, candidates.spread(np.log((sizes + 1) / (self.usual_size + 1)))]
+        columns = [candidates.features(answers, self.width) for answers in members]
+        columns += [of_items, candidates.spread(np.log((sizes + 1) / (self.usual_size + 1)))]
         if self.repeats:
             counts = [np.log1p(candidates.look_up(self._counts(histories, decay))) for decay in DECAYS]
             owned = counts[0] > 0

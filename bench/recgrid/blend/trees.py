@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from recgrid.blend.softmax import Examples, log_chances
+from recgrid.blend.softmax import Examples, log_softmax
 from recgrid.contract.arrays import Array
 from recgrid.contract.train import Train
 
@@ -38,22 +38,18 @@ def obstacle() -> str | None:
     return None
 
 
-def available() -> bool:
-    return obstacle() is None
-
-
-def best_rounds(learning: Examples, kept_back: Examples, weights: Array, train: Train) -> tuple[int, Array]:
-    """How many rounds suit the examples that are kept back, and those examples' scores after that many."""
+def best_rounds(learning: Examples, held_out: Examples, weights: Array, train: Train) -> tuple[int, Array]:
+    """How many rounds suit the examples that are held out, and those examples' scores after that many."""
     import lightgbm
 
     def loss(scores: Array, _: object) -> tuple[str, float, bool]:
-        return "loss", float(kept_back.losses(scores).sum()), False
+        return "loss", float(held_out.losses(scores).sum()), False
 
     stopping = [lightgbm.early_stopping(PATIENCE, verbose=False)]
-    watching = {"valid_sets": [_dataset(kept_back, weights)], "feval": loss, "callbacks": stopping}
+    watching = {"valid_sets": [_dataset(held_out, weights)], "feval": loss, "callbacks": stopping}
     booster = _boosted(learning, weights, MOST_ROUNDS, train, **watching)
-    start = log_chances(kept_back.candidates, kept_back.features @ weights)
-    return booster.best_iteration, corrected(booster.model_to_string(), kept_back.features, start, train.threads)
+    start = log_softmax(held_out.candidates, held_out.features @ weights)
+    return booster.best_iteration, corrected(booster.model_to_string(), held_out.features, start, train.threads)
 
 
 def grown(examples: Examples, weights: Array, rounds: int, train: Train) -> str:
@@ -62,7 +58,7 @@ def grown(examples: Examples, weights: Array, rounds: int, train: Train) -> str:
 
 
 def corrected(trees: str, features: Array, linear: Array, threads: int) -> Array:
-    """`linear` is the logarithm of each candidate's chance under the linear ranker."""
+    """`linear` is the logarithm of each candidate's probability under the linear ranker."""
     if not len(linear):
         return linear
     scores: Array = linear + _booster(trees).predict(np.column_stack([features, linear]), num_threads=threads)
@@ -79,16 +75,16 @@ def _booster(trees: str) -> Any:
 def _dataset(examples: Examples, weights: Array) -> Any:
     import lightgbm
 
-    start = log_chances(examples.candidates, examples.features @ weights)
-    return lightgbm.Dataset(np.column_stack([examples.features, start]), examples.worths, init_score=start)
+    start = log_softmax(examples.candidates, examples.features @ weights)
+    return lightgbm.Dataset(np.column_stack([examples.features, start]), examples.labels, init_score=start)
 
 
 def _boosted(examples: Examples, weights: Array, rounds: int, train: Train, **watching: Any) -> Any:
     import lightgbm
 
-    def slopes_and_curvatures(scores: Array, _: object) -> tuple[Array, Array]:
-        chances = np.exp(log_chances(examples.candidates, scores.astype(np.float32)))
-        return examples.slopes(chances), examples.stakes * chances * (1 - chances)
+    def gradient_and_hessian(scores: Array, _: object) -> tuple[Array, Array]:
+        probabilities = np.exp(log_softmax(examples.candidates, scores.astype(np.float32)))
+        return examples.gradient(probabilities), examples.label_sums * probabilities * (1 - probabilities)
 
-    own = {"objective": slopes_and_curvatures, "num_threads": train.threads, "seed": train.seed}
+    own = {"objective": gradient_and_hessian, "num_threads": train.threads, "seed": train.seed}
     return lightgbm.train(SETTINGS | own, _dataset(examples, weights), rounds, **watching)

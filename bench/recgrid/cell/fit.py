@@ -12,9 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from recgrid.cell.ensemble import Ensemble
 from recgrid.cell.measure import measure
-from recgrid.cell.rank import Ranking, Request
+from recgrid.cell.rank import Ranker, Request
 from recgrid.cell.result import Curve
 from recgrid.contract.adapter import Adapter
 from recgrid.contract.needs import install_advice
@@ -29,52 +28,51 @@ Validation = Callable[[], tuple[Train, Queries]]
 Epochs = Generator[Any, None, Any]
 
 
-def fit(adapter: Adapter, train: Train, validation: Validation, aim: str = "") -> Curve | None:
-    """If `fit` yields, a twin finds the best number of epochs on validation data, and that many are run."""
-    if isinstance(adapter, Ensemble):
-        adapter.learn(train, *validation())
+def fit(
+    adapter: Adapter, train: Train, validation: Validation, aim: str = "", epochs: int | None = None
+) -> Curve | None:
+    """If `fit` yields and `epochs` is None, a twin finds the best number on validation data, and that many are run."""
+    steps, curve = _begin(adapter, train), None
+    if steps is None:
         return None
-    epochs = _begin(adapter, train)
     if epochs is None:
-        return None
-    epochs.close()
-    curve = learning_curve(copy.deepcopy(adapter), *validation(), aim)
-    assert curve is not None
-    fit_for(adapter, train, curve.best_epoch)
+        steps.close()
+        curve = learning_curve(copy.deepcopy(adapter), *validation(), aim)
+        steps = _begin(adapter, train)
+        assert curve and steps
+        epochs = curve.best_epoch
+    with closing(steps):
+        for _ in islice(steps, epochs):
+            pass
     return curve
 
 
-def fit_for(adapter: Adapter, train: Train, count: int | None) -> None:
-    """If `fit` yields, for this many epochs."""
-    if epochs := _begin(adapter, train):
-        with closing(epochs):
-            for _ in islice(epochs, count):
-                pass
-
-
 def learning_curve(
-    adapter: Adapter, train: Train, queries: Queries, aim: str = "", at_best: Callable[[], None] = lambda: None
+    adapter: Adapter, train: Train, queries: Queries, aim: str = "", at_best: Callable[[float], None] = lambda _: None
 ) -> Curve | None:
     """Fit until the figure on these queries no longer improves. None if `fit` does not yield, and is done.
 
-    `at_best` is called after each epoch that is the best so far.
+    `at_best` is given the figure of each epoch that is the best so far.
     """
-    epochs = _begin(adapter, train)
-    if epochs is None:
+    steps = _begin(adapter, train)
+    if steps is None:
         return None
     curve = Curve(aim or usual_aim(adapter), [])
-    with closing(epochs):
-        for _ in epochs:
-            ranking = Ranking(Request.of(queries, [curve.metric])).fill(adapter, train)
-            result = measure(ranking.lists, ranking.predictions, train, queries, (curve.metric,))
-            curve.values.append(result.values[curve.metric])
+    with closing(steps):
+        for _ in steps:
+            curve.values.append(figure_of(adapter, train, queries, curve.metric))
             if curve.best_epoch == len(curve.values):
-                at_best()
+                at_best(curve.values[-1])
             if len(curve.values) - curve.best_epoch >= PATIENCE:
                 break
     if not curve.values:
         raise AdapterFault("fit ended before its first yield")
     return curve
+
+
+def figure_of(adapter: Adapter, train: Train, queries: Queries, metric: str) -> float:
+    answers = Ranker(adapter, train).answer(Request.of(queries, [metric]))
+    return measure(answers.lists, answers.predictions, train, queries, (metric,)).values[metric]
 
 
 def usual_aim(adapter: Adapter) -> str:
@@ -87,7 +85,7 @@ def prepared(adapter: Adapter, train: Train) -> Iterator[None]:
     """Around fitting and scoring: libraries loaded, threads limited, the caller's state kept, `train` guarded."""
     before = _parts(train)
     try:
-        with _own_state(adapter, train), native_threads(train.threads):
+        with _seeded(adapter, train), native_threads(train.threads):
             yield
     except ValueError as error:
         if "read-only" in str(error):
@@ -120,7 +118,7 @@ def _seed(seed: int) -> None:
 
 
 @contextmanager
-def _own_state(adapter: Adapter, train: Train) -> Iterator[None]:
+def _seeded(adapter: Adapter, train: Train) -> Iterator[None]:
     """The global generators start from the seed. They, and torch's threads, are put back afterwards."""
     with ExitStack() as undo:
         undo.callback(random.setstate, random.getstate())

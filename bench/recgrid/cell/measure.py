@@ -12,11 +12,11 @@ from recgrid.data.queries import Queries
 
 
 def measure(lists: Array, predictions: Array, train: Train, queries: Queries, metrics: tuple[str, ...]) -> Result:
-    answers = _Answers(queries, metrics, _hits(lists, queries), _errors(predictions, train, queries))
-    everyone = answers.terms(np.ones(len(queries.targets), bool))
+    outcomes = _Outcomes(queries, metrics, _hits(lists, queries), _errors(predictions, train, queries))
+    everyone = outcomes.terms(np.ones(len(queries.targets), bool))
     for metric in (each for each in metrics if m.kind(each) == m.RATED):
         everyone[metric] = _rated_precision(metric, predictions, train, queries)
-    result = Result("ok", users=queries.users, lists=lists, per_query=answers.counted(everyone))
+    result = Result("ok", users=queries.users, lists=lists, per_query=outcomes.counted(everyone))
     result.values = _diagnostics(lists, predictions, train, queries, metrics) | _figures(result.per_query)
 
     sizes, new = np.bincount(queries.targets.users), queries.history == 0
@@ -27,12 +27,12 @@ def measure(lists: Array, predictions: Array, train: Train, queries: Queries, me
     if queries.protocol.seen == "allow":
         kinds |= {"repeat items": queries.repeated, "new items": ~queries.repeated}
     for name, chosen in kinds.items():
-        result.segments[name] = _segment(answers.counted(answers.terms(chosen)), queries.summed(chosen), queries)
+        result.segments[name] = _segment(outcomes.counted(outcomes.terms(chosen)), queries.summed(chosen), queries)
     return result
 
 
 @dataclass(frozen=True)
-class _Answers:
+class _Outcomes:
     queries: Queries
     metrics: tuple[str, ...]
     hits: m.Hits
@@ -90,8 +90,8 @@ def _diagnostics(
     values = {}
     if len(predictions):
         values["no_opinion"] = m.mean(np.isinf(predictions))
-        floor = _errors(np.full(len(predictions), -np.inf), train, queries)
-        values |= {"rmse_of_mean": m.mean(floor**2) ** 0.5, "mae_of_mean": m.mean(abs(floor))}
+        of_mean = _errors(np.full(len(predictions), -np.inf), train, queries)
+        values |= {"rmse_of_mean": m.mean(of_mean**2) ** 0.5, "mae_of_mean": m.mean(abs(of_mean))}
     if lists.shape[1]:
         lists, users = lists[queries.counted], int((queries.training_sizes > 0).sum())
         for metric in (each for each in metrics if m.kind(each) in m.SPREAD):

@@ -1,14 +1,16 @@
-"""Turning scores into lists and predictions, a block at a time."""
+"""From a fitted model to lists and predictions. The evaluator and a saved model both answer through this."""
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
 from recgrid import kernels
 from recgrid.cell import metrics as m
-from recgrid.cell.ensemble import Reranker
+from recgrid.cell.result import Answers
 from recgrid.cell.score import finite, predict, score_histories, score_users
 from recgrid.contract.adapter import Adapter, provides
 from recgrid.contract.arrays import Array, Block, dense
@@ -17,7 +19,6 @@ from recgrid.contract.train import Train
 from recgrid.data.events import Events
 from recgrid.data.histories import Prefixes
 from recgrid.data.queries import Queries
-from recgrid.machine import native_threads
 
 CACHED_ENTRIES, MOST_ENTRIES, SPARSE_ENTRIES, LIST_ENTRIES = 200_000, 8_000_000, 500_000, 200_000
 FEWEST_PEOPLE, MOST_PEOPLE = 64, 8192
@@ -39,96 +40,140 @@ class Request:
     """None where each person's history is the one in training."""
     pairs: Events | None = None
     """Those to predict, sorted, with positions in `users` for users."""
+    places: Array | None = None
+    """Each person's position among the queries of a fold, by which stored answers are looked up."""
 
     @classmethod
     def of(cls, queries: Queries, metrics: Iterable[str]) -> "Request":
         top = max((m.length(metric) for metric in metrics if m.needs_lists(metric)), default=0)
         pairs = queries.targets if any(map(m.needs_ratings, metrics)) else None
-        return cls(queries.users, queries.allowed, top, queries.protocol.seen == "hide", queries.histories, pairs)
+        hide_seen = queries.protocol.seen == "hide"
+        return cls(queries.users, queries.allowed, top, hide_seen, queries.histories, pairs, np.arange(len(queries)))
 
     def take(self, people: Array | slice) -> "Request":
         """For these people's lists."""
         histories = None if self.histories is None else self.histories.take(people)
-        return replace(self, users=self.users[people], histories=histories, pairs=None)
+        places = None if self.places is None else self.places[people]
+        return replace(self, users=self.users[people], histories=histories, pairs=None, places=places)
 
-    def pasts(self, train: Train) -> Histories:
+    def histories_in(self, train: Train) -> Histories:
         """Each person's history, wherever it is kept."""
         return train.histories.take(self.users) if self.histories is None else self.histories
 
+    def empty_answers(self) -> Answers:
+        lists = np.full((len(self.users), min(self.top, len(self.allowed))), -1, np.int32)
+        predictions = np.full(len(self.pairs or ()), -np.inf)
+        return Answers(lists, np.full(lists.shape, -np.inf), predictions, np.full(len(lists), False))
 
-class Ranking:
-    """The answer to a request. Its arrays are made at once, so that a model is not charged for their memory."""
 
-    def __init__(self, request: Request) -> None:
-        self.request = request
-        self.top = min(request.top, len(request.allowed))
-        self.lists = np.full((len(request.users), self.top), -1, np.int32)
-        self.scores = np.full(self.lists.shape, -np.inf)
-        self.predictions = np.full(len(request.pairs or ()), -np.inf)
+class Recommender(Protocol):
+    """A fitted model or a blend."""
 
-    def fill(self, adapter: Adapter, train: Train) -> "Ranking":
-        request = self.request
-        if isinstance(adapter, Reranker):
-            self.lists[:], self.scores[:] = adapter.rank(replace(request, top=self.top), train)
-            return self
-        if request.pairs and not self.top and request.histories is None and provides(adapter, "predict"):
-            self.predictions = predict(adapter, request.users[request.pairs.users], request.pairs.items)
-            return self
-        width, threads = len(request.allowed), train.threads if adapter.thread_safe else 1
+    def answer(self, request: Request, into: Answers | None = None) -> Answers:
+        """`into` are the request's empty answers, for a caller that must not charge the model for their memory."""
+
+
+class Fallback:
+    """The list for a person with no history: the recent best sellers, or the most popular where there is no order."""
+
+    def __init__(self, train: Train) -> None:
+        self.train = train
+
+    @cached_property
+    def scores(self) -> Array:
+        histories = self.train.histories
+        return histories.trend() if histories.has_order else np.asarray(self.train.matrix.sum(axis=0))
+
+    def lists(self, request: Request) -> tuple[Array, Array]:
+        """With their scores."""
+        hidden = (request.histories_in(self.train).seen, np.arange(len(request.users))) if request.hide_seen else None
+        block = np.broadcast_to(self.scores, (len(request.users), len(self.scores)))
+        top = min(request.top, len(request.allowed))
+        return kernels.top_n(block, top, self.train.seed, request.users, request.allowed, hidden)
+
+    def fill(self, answers: Answers, request: Request) -> Answers:
+        """For those whom the answers mark."""
+        if (marked := np.flatnonzero(answers.by_fallback)).size:
+            answers.lists[marked], answers.scores[marked] = self.lists(request.take(marked))
+        return answers
+
+
+def needs_history(adapter: Adapter) -> bool:
+    """Whether the fallback answers a person who has none."""
+    return adapter.personalised and not adapter.scores_new_users
+
+
+class Ranker:
+    """The recommender of one fitted adapter. It scores a block of people at a time."""
+
+    def __init__(self, adapter: Adapter, train: Train, fallback: Fallback | None = None) -> None:
+        self.adapter, self.train, self.fallback = adapter, train, fallback or Fallback(train)
+
+    def answer(self, request: Request, into: Answers | None = None) -> Answers:
+        adapter, answers = self.adapter, into or request.empty_answers()
+        if request.pairs and not request.top and request.histories is None and provides(adapter, "predict"):
+            answers.predictions[:] = predict(adapter, request.users[request.pairs.users], request.pairs.items)
+            return answers
+        width, threads = len(request.allowed), self.train.threads if adapter.thread_safe else 1
         size = max(CACHED_ENTRIES // width, min(FEWEST_PEOPLE, MOST_ENTRIES // width), 1)
-        first = next(self._blocks(0, size))
-        size = self._later_size(size, self._fill_block(adapter, train, first), threads)
-        rest = self._blocks(first.stop, size)
+        first = next(_blocks(request, 0, size))
+        size = _later_size(request, size, self._answer_block(request, first, answers), threads)
+        rest = _blocks(request, first.stop, size)
         if threads == 1:
             for people in rest:
-                self._fill_block(adapter, train, people)
+                self._answer_block(request, people, answers)
         else:
-            with native_threads(1, "blas"), ThreadPoolExecutor(threads) as pool:
-                list(pool.map(lambda people: self._fill_block(adapter, train, people), rest))
-        finite(self.predictions, "score")
-        return self
+            with ThreadPoolExecutor(threads) as pool:
+                list(pool.map(lambda people: self._answer_block(request, people, answers), rest))
+        finite(answers.predictions, "score")
+        return self.fallback.fill(answers, request)
 
-    def _fill_block(self, adapter: Adapter, train: Train, people: slice) -> int | None:
+    def _answer_block(self, request: Request, people: slice, answers: Answers) -> int | None:
         """Returns the number of scores, if they are sparse and stay so."""
-        request, users = self.request, self.request.users[people]
+        adapter, train, users = self.adapter, self.train, request.users[people]
+        known: Train | Histories
         block: Block
         if request.histories is None:
-            block = score_users(adapter, train, users)
-            hidden = (train.seen, users) if request.hide_seen else None
+            known, rows, block = train, users, score_users(adapter, train, users)
         else:
             is_everyone = len(users) == len(request.users)  # then what has been gathered already serves
-            histories = request.histories if is_everyone else request.histories.take(people)
-            block = score_histories(adapter, train, histories)
-            hidden = (histories.seen, np.arange(len(users))) if request.hide_seen else None
-        if self.top:
-            ranked = kernels.top_n(block, self.top, train.seed, users, request.allowed, hidden)
-            self.lists[people], self.scores[people] = ranked
-        if request.pairs:
-            own = slice(*np.searchsorted(request.pairs.users, [people.start, people.stop]))
-            self.predictions[own] = dense(block)[request.pairs.users[own] - people.start, request.pairs.items[own]]
+            known = request.histories if is_everyone else request.histories.take(people)
+            rows, block = np.arange(len(users)), score_histories(adapter, train, known)
+        if top := answers.lists.shape[1]:
+            hidden = (known.seen, rows) if request.hide_seen else None
+            ranked = kernels.top_n(block, top, train.seed, users, request.allowed, hidden)
+            answers.lists[people], answers.scores[people] = ranked
+            if needs_history(adapter):
+                starts = (known.ratings if adapter.predicts_ratings else known.matrix).indptr
+                answers.by_fallback[people] = starts[rows + 1] == starts[rows]
+        if pairs := request.pairs:
+            within = slice(*np.searchsorted(pairs.users, [people.start, people.stop]))
+            answers.predictions[within] = dense(block)[pairs.users[within] - people.start, pairs.items[within]]
             return None
         return None if isinstance(block, np.ndarray) else int(block.nnz)
 
-    def _later_size(self, first: int, stored: int | None, threads: int) -> int:
-        """The first block shows whether scores are sparse, which sizes the rest."""
-        width, fair_share = len(self.request.allowed), len(self.request.users) // (2 * threads)
-        size = first
-        if stored is not None:
-            size = min(SPARSE_ENTRIES * first // (stored + 1), MOST_PEOPLE)
-        elif threads > 1:  # larger blocks spend less of their time holding the interpreter
-            size = min(4 * first, MOST_ENTRIES // width)
-        if self.request.histories is not None:
-            size = max(size, min(HISTORY_ENTRIES // width, MOST_PEOPLE))
-        size = min(size, fair_share, LIST_ENTRIES // max(self.top, 1))
-        return max(first, size - size % FEWEST_PEOPLE)  # kernels that work on many people side by side waste none
 
-    def _blocks(self, start: int, size: int) -> Iterator[slice]:
-        count, histories = len(self.request.users), self.request.histories
-        events_before = None if histories is None else np.append(0, histories.most_events.cumsum())
-        while start < count:
-            stop = min(start + size, count)
-            if events_before is not None:
-                fitting = int(np.searchsorted(events_before, events_before[start] + MOST_EVENTS, "right")) - 1
-                stop = min(stop, max(fitting, start + 1))
-            yield slice(start, stop)
-            start = stop
+def _later_size(request: Request, first: int, stored: int | None, threads: int) -> int:
+    """The first block shows whether scores are sparse, which sizes the rest."""
+    width, fair_share = len(request.allowed), len(request.users) // (2 * threads)
+    size = first
+    if stored is not None:
+        size = min(SPARSE_ENTRIES * first // (stored + 1), MOST_PEOPLE)
+    elif threads > 1:  # larger blocks spend less of their time holding the interpreter
+        size = min(4 * first, MOST_ENTRIES // width)
+    if request.histories is not None:
+        size = max(size, min(HISTORY_ENTRIES // width, MOST_PEOPLE))
+    size = min(size, fair_share, LIST_ENTRIES // max(min(request.top, width), 1))
+    return max(first, size - size % FEWEST_PEOPLE)  # kernels that work on many people side by side waste none
+
+
+def _blocks(request: Request, start: int, size: int) -> Iterator[slice]:
+    count, histories = len(request.users), request.histories
+    events_before = None if histories is None else np.append(0, histories.most_events.cumsum())
+    while start < count:
+        stop = min(start + size, count)
+        if events_before is not None:
+            fitting = int(np.searchsorted(events_before, events_before[start] + MOST_EVENTS, "right")) - 1
+            stop = min(stop, max(fitting, start + 1))
+        yield slice(start, stop)
+        start = stop

@@ -1,14 +1,35 @@
 """What a cell gives back."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from recgrid.cell.metrics import sign
 from recgrid.contract.arrays import Array
+from recgrid.contract.spec import Spec
 
 Status: TypeAlias = Literal["ok", "skipped", "failed", "timeout"]
+
+
+@dataclass(frozen=True)
+class Answers:
+    """What a fitted model said of some queries."""
+
+    lists: Array
+    """queries x items, the best first. A short list ends in -1."""
+    scores: Array
+    predictions: Array
+    """A rating for each pair that was asked, or -inf for no opinion."""
+    by_fallback: Array
+    """Which queries had no history, and got the best sellers."""
+
+    def take(self, queries: Array) -> "Answers":
+        return Answers(self.lists[queries], self.scores[queries], self.predictions, self.by_fallback[queries])
+
+    def compact(self) -> "Answers":
+        """As they are stored."""
+        return replace(self, scores=self.scores.astype(np.float32))
 
 
 @dataclass(frozen=True)
@@ -44,37 +65,47 @@ class Tuning:
     @property
     def best(self) -> Trial | None:
         scored = [trial for trial in self.trials if trial.score is not None]
-        return max(scored, key=self._merit, default=None)
+        return max(scored, key=self._signed_score, default=None)
 
     def chose(self, trial: Trial) -> bool:
         return self.best is not None and trial.values == self.best.values
 
     @property
-    def gain(self) -> float:
-        """Of the best trial over the first that gave a score."""
-        merits = [self._merit(trial) for trial in self.trials if trial.score is not None]
-        return max(merits) - merits[0]
-
-    @property
     def timeouts(self) -> int:
         return sum(trial.status == "timeout" for trial in self.trials)
 
-    def _merit(self, trial: Trial) -> float:
+    def _signed_score(self, trial: Trial) -> float:
         assert trial.score is not None
         return sign(self.aim) * trial.score
 
 
 @dataclass(frozen=True)
 class Blending:
-    """What a blend made of its members, which go by their labels."""
+    """What a blend learnt on validation data. Members go by their labels."""
 
     method: str
+    """For people."""
     shares: dict[str, float]
     """How much each member that it kept counts, the best first. They sum to 1."""
-    faults: dict[str, str]
-    """Why some members could not be heard."""
-    lacking: list[str] = field(default_factory=list)
-    """The members that it was not given, as their own cells did not finish."""
+    weights: list[float] = field(default_factory=list)
+    """Empty where one member does best alone."""
+    trees: str = ""
+    """In LightGBM's text, if they correct the weights."""
+    candidates: tuple[Spec, ...] = ()
+    """The models that it chose among, with their tuned values and epochs."""
+    faults: dict[str, str] = field(default_factory=dict)
+    """Why the other models gave no answers."""
+
+    @property
+    def members(self) -> tuple[Spec, ...]:
+        """Those that it kept, in the order of the weights."""
+        by_label = {candidate.label: candidate for candidate in self.candidates}
+        return tuple(by_label[label] for label in self.shares)
+
+    def is_outdated(self, label: str, tuning: Tuning | None) -> bool:
+        """Whether this search of a member's has since chosen other values than the blend took."""
+        chosen = tuning.best.values if tuning and tuning.best else {}
+        return any(each.with_values(chosen) != each for each in self.candidates if each.label == label)
 
 
 @dataclass(frozen=True)
@@ -112,7 +143,7 @@ class Result:
     """The metrics, the costs and the diagnostics."""
     segments: dict[str, dict[str, float]] = field(default_factory=dict)
     blind: bool = False
-    """Nobody had a history, and without one the model scored all items alike."""
+    """Nobody had a history, so the fallback gave every list."""
     curve: Curve | None = None
     tuning: Tuning | None = None
     blending: Blending | None = None
@@ -124,6 +155,16 @@ class Result:
     """For each accuracy metric, NaN where the query does not count. Errors are sums, over `pairs` targets."""
     lists: Array = field(default_factory=lambda: np.empty((0, 0), np.int32))
     log: str = ""
+    answers: Answers | None = None
+    """For a blend: the best items with their scores, or on validation data the predicted ratings."""
+    model: bytes = b""
+    """For a blend of ratings, whose lists need every score of its members: the fitted adapter, pickled."""
+    on_test: "Result | None" = None
+    """Where validation takes nothing from training, the same fit is tested too."""
+
+    @property
+    def best_epoch(self) -> int | None:
+        return self.curve.best_epoch if self.curve else None
 
     @property
     def seconds(self) -> float:

@@ -85,6 +85,7 @@ class Setting:
             item_features=self.item_features.take(np.arange(self.shape[1])),
             scale=_scale(matrices.ratings.data),
             seed=_seed_of_run(protocol.seed, run),
+            fold=fold.number,
             threads=self.threads,
             device=self.device,
         )

@@ -22,6 +22,9 @@ class Adapter(Configurable):
     unsaved: ClassVar[tuple[str, ...]] = ()
     """Attributes that `fit` sets and scoring does not need, such as an optimiser. A model file leaves them out."""
 
+    state_version: ClassVar[int] = 1
+    """Raised when what `fit` leaves on `self` takes another meaning, so that older model files are not misread."""
+
     def fit(self, train: Train) -> Iterator[None] | None:
         """Learn from the training data. Raise `Skip` if it turns out that the model cannot apply.
 
@@ -39,10 +42,6 @@ class Adapter(Configurable):
 
     def predict(self, users: Array, items: Array) -> Array:
         """Optional: the scores of these pairs, used when no ranking metric is wanted."""
-        raise NotImplementedError
-
-    def explain(self, user: int, items: Array) -> Array:
-        """Optional: len(items) x the user's likes (in `train.matrix` order); each row sums to the score."""
         raise NotImplementedError
 
     def links(self, likes: Array, items: Array) -> Array:
@@ -67,6 +66,14 @@ class Adapter(Configurable):
     @property
     def scores_new_items(self) -> bool:
         """Items with features but no interactions get meaningful scores."""
+        return False
+
+    @property
+    def scores_new_users(self) -> bool:
+        """Users with no history get meaningful scores, as does the user -1, who has no features either.
+
+        Otherwise they get the best sellers.
+        """
         return False
 
     @property

@@ -1,9 +1,10 @@
 """Side features of users or items."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array, hstack
@@ -11,6 +12,7 @@ from scipy.sparse import csr_array, hstack
 from recgrid.contract.arrays import Array, frozen
 
 BINS = 8
+GROUPS = {"categories": object, "tags": object, "numbers": float, "texts": object}
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,30 @@ class Features:
         groups = (self.categories, self.tags, self.numbers, self.texts)
         picked = ({name: pick(column) for name, column in group.items()} for group in groups)
         return Features(len(rows), None if self.titles is None else pick(self.titles), *picked)
+
+    def as_lists(self) -> dict[str, Any]:
+        """The titles and each group of columns, for a file or a fingerprint."""
+        groups = {group: {name: column.tolist() for name, column in getattr(self, group).items()} for group in GROUPS}
+        return {"titles": None if self.titles is None else self.titles.tolist()} | groups
+
+    @classmethod
+    def from_lists(cls, size: int, lists: Mapping[str, Any]) -> "Features":
+        """A group may also be a list of names and columns, and a missing number None."""
+        groups = {
+            group: {name: np.array(column, kind).reshape(size) for name, column in dict(lists[group]).items()}
+            for group, kind in GROUPS.items()
+        }
+        return cls(size, None if lists["titles"] is None else np.array(lists["titles"], object).reshape(size), **groups)
+
+    def plus(self, other: "Features") -> "Features":
+        """These entries, then the other's, which has the same columns but perhaps no titles."""
+        lists, more = self.as_lists(), other.as_lists()
+        if self.titles is not None:
+            lists["titles"] += more["titles"] or [""] * other.size
+        for group in GROUPS:
+            for name in lists[group]:
+                lists[group][name] += more[group][name]
+        return Features.from_lists(self.size + other.size, lists)
 
     @property
     def _text_columns(self) -> list[Array]:

@@ -7,7 +7,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from recgrid.contract.arrays import Array, frozen
-from recgrid.contract.outliers import time_span
+from recgrid.contract.outliers import ages_in_span
+
+TREND_HALF_LIFE = 0.03
 
 
 class Histories(ABC):
@@ -61,6 +63,11 @@ class Histories(ABC):
     def seen(self) -> csr_array:
         """people x items, as `train.seen`."""
 
+    @property
+    @abstractmethod
+    def has_order(self) -> bool:
+        """Whether the data says what came first. If not, the order is the seed's."""
+
     @cached_property
     def owners(self) -> Array:
         """Each event's person."""
@@ -81,8 +88,14 @@ class Histories(ABC):
         """Each event's age, as a share of these histories' `time_span`. Without times, it is `shares_back`."""
         if self.times is None:
             return self.shares_back
-        first, last = time_span(self.times, self.owners)
-        return frozen(np.clip((last - self.times) / (last - first or 1), 0, 1))
+        return frozen(ages_in_span(self.times, self.owners))
+
+    @abstractmethod
+    def trend(self, half_life: float = TREND_HALF_LIFE) -> Array:
+        """Each item's likes, which weigh half as much with each `half_life` of their age.
+
+        A person counts once for an item, by their latest like, so that nobody can make an item trend alone.
+        """
 
     def __len__(self) -> int:
         return len(self.users)

@@ -27,14 +27,13 @@ def unmet(adapter: Adapter, data: Profile) -> str | None:
             return reason
     if data.new_histories and not provides(adapter, "score_histories"):
         return "has no score_histories, which this split needs, as its histories differ from those in training"
-    return missing_library(adapter) or adapter.unfit(data)
-
-
-def check_declarations(adapter: Adapter, data: Profile) -> None:
-    """Read now what is asked of it later, so that an error there costs only its own cells."""
+    if obstacle := missing_library(adapter) or adapter.unfit(data):
+        return obstacle
+    # Read now what is asked of it later, so that an error there costs only its own cells.
     float(adapter.memory(data))
     adapter.advice(data)
     str(adapter.lighter)
+    return None
 
 
 def uses_torch(adapter: Adapter) -> bool:

@@ -40,6 +40,13 @@ def time_span(times: Array, users: Array) -> tuple[float, float]:
     return _before_gap(earliest, longest_gap), _before_gap(latest, longest_gap)
 
 
+def ages_in_span(times: Array, users: Array) -> Array:
+    """From 0 at the end of the `time_span` to 1 at its start."""
+    first, last = time_span(times, users)
+    ages: Array = np.clip((last - times) / (last - first or 1), 0, 1)
+    return ages
+
+
 def _before_gap(times: Array, longest_gap: float) -> float:
     gaps = np.flatnonzero(abs(np.diff(times)) > longest_gap)
     return float(times[gaps[0] if len(gaps) else -1])

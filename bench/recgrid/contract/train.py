@@ -35,6 +35,8 @@ class Train:
     scale: tuple[float, float]
     """The lowest and highest rating in this fold's training data."""
     seed: int
+    fold: int
+    """Counted from 0."""
     threads: int
     device: str
     """Where torch should work: "cpu", or what `--device` names."""

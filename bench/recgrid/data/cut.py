@@ -84,7 +84,7 @@ def _as_saved(data: Dataset, options: CutOptions, lists: bool) -> Cut:
 
 
 def _counted(data: Dataset, protocol: Protocol, folds: list[Fold], lists: bool) -> Cut:
-    counts = []
+    folds, counts = [replace(fold, number=number) for number, fold in enumerate(folds)], []
     for fold in folds:
         queries = Queries(protocol, fold, (len(data.user_ids), len(data.item_ids)))
         queries.require_some(lists)

@@ -17,6 +17,14 @@ class PrivateNote(str):
 
 
 @dataclass(frozen=True)
+class Described:
+    """Users or items that only a features file names."""
+
+    ids: Array
+    features: Features
+
+
+@dataclass(frozen=True)
 class Dataset:
     name: str
     events: Events
@@ -35,6 +43,8 @@ class Dataset:
     """Each `--where` that names users."""
     saved: SavedFolds | None = None
     """The folds of a folder that `recgrid split` wrote."""
+    new_users: Described | None = None
+    new_items: Described | None = None
 
     @cached_property
     def pairs(self) -> Events:
@@ -66,6 +76,19 @@ class Dataset:
         if self.test is None:
             return self
         return replace(self, events=self.events.plus(self.test).sorted(), test=None)
+
+    def with_new_users(self) -> "Dataset":
+        """They follow the others, whose positions stay as they are."""
+        if (new := self.new_users) is None:
+            return self
+        ids, features = np.append(self.user_ids, new.ids), self.user_features.plus(new.features)
+        return replace(self, user_ids=ids, user_features=features, new_users=None)
+
+    def with_new_items(self) -> "Dataset":
+        if (new := self.new_items) is None:
+            return self
+        ids, features = np.append(self.item_ids, new.ids), self.item_features.plus(new.features)
+        return replace(self, item_ids=ids, item_features=features, new_items=None)
 
     def with_at_least(self, minimum: int) -> "Dataset":
         """Without the users and items that `core` drops."""

@@ -25,6 +25,7 @@ class Fold:
     roles: Array
     tied: int = 0
     """Held-out events whose place in the order was left to the seed."""
+    number: int = 0
 
     @classmethod
     def holding(cls, events: Events, held: Array) -> "Fold":

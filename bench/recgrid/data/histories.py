@@ -7,7 +7,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from recgrid.contract.arrays import Array, frozen
-from recgrid.contract.histories import Histories
+from recgrid.contract.histories import TREND_HALF_LIFE, Histories
+from recgrid.contract.outliers import ages_in_span
 from recgrid.data.events import Events, changes, sort_order
 from recgrid.data.protocol import Protocol
 
@@ -91,9 +92,9 @@ class Prefixes(Histories):
     def take(self, people: Array | slice) -> "Prefixes":
         return Prefixes(self._timeline, self._owners[people], self._before[people], self.users[people])
 
-    def as_strangers(self) -> "Prefixes":
-        """The same histories, of people who are not in training."""
-        return Prefixes(self._timeline, self._owners, self._before, np.full(len(self), -1))
+    def as_users(self, users: Array) -> "Prefixes":
+        """The same histories, of other people. -1 is someone who is not in training."""
+        return Prefixes(self._timeline, self._owners, self._before, users)
 
     @property
     def most_events(self) -> Array:
@@ -142,6 +143,23 @@ class Prefixes(Histories):
         if self._timeline.protocol.relevant is None or not len(self.items):
             return frozen(np.ones(len(self.items), bool))
         return frozen(self.matrix[self._sequence.users, self.items] > 0)
+
+    def trend(self, half_life: float = TREND_HALF_LIFE) -> Array:
+        _, events = self._gathered
+        if events.times is None:
+            by_pair = self._sequence.by_pair()
+            events, ages = self._sequence.take(by_pair), self.shares_back[by_pair]
+        else:  # the events are in the order of their pairs already, which spares two sorts
+            events = events.take(events.standing())
+            ages = ages_in_span(events.columns["times"], events.users)
+        is_latest = np.roll(events.firsts(), -1)
+        if self._timeline.protocol.relevant is not None:
+            is_latest &= self.matrix[events.users, events.items] > 0
+        return np.bincount(events.items[is_latest], 0.5 ** (ages[is_latest] / half_life), self._timeline.shape[1])
+
+    @property
+    def has_order(self) -> bool:
+        return bool(self._timeline.events.chronology)
 
     @cached_property
     def _gathered(self) -> tuple[Array, Events]:

@@ -67,7 +67,7 @@ class Protocol:
     def validation(self, fold: Fold) -> Fold:
         """A fold for tuning and stopping, in which nothing that `fold` holds out has a part."""
         inner = self.split.validation(fold, np.random.default_rng([self.seed + 1, 0]))
-        return self._finished(inner, "for validation")
+        return self._finished(replace(inner, number=fold.number), "for validation")
 
     def _finished(self, fold: Fold, purpose: str) -> Fold:
         for role, use in ((TRAINING, "train on"), (HELD, "hold out")):

@@ -1,8 +1,5 @@
 """The adapter that answers with scores made elsewhere."""
 
-import hashlib
-
-import numpy as np
 from scipy.sparse import csr_array
 
 from recgrid.contract.adapter import Adapter
@@ -15,11 +12,12 @@ class Predicted(Adapter):
 
     name = "predictions"
     deterministic = True
+    scores_new_users = True
 
-    def __init__(self, scores: dict[str, csr_array], are_ratings: bool, note: str) -> None:
-        """`scores` holds a users x items matrix for each fold, by `fold_mark`."""
+    def __init__(self, by_fold: list[csr_array], are_ratings: bool, note: str) -> None:
+        """`by_fold` holds a users x items matrix of scores for each fold."""
         super().__init__()
-        self.scores, self.are_ratings, self.note = scores, are_ratings, note
+        self.by_fold, self.are_ratings, self.note = by_fold, are_ratings, note
 
     @property
     def predicts_ratings(self) -> bool:
@@ -29,13 +27,7 @@ class Predicted(Adapter):
         return self.note
 
     def fit(self, train: Train) -> None:
-        self.own = self.scores[fold_mark(train)]
+        self.scores = self.by_fold[train.fold]
 
     def score_histories(self, histories: Histories) -> csr_array:
-        return self.own[histories.users]
-
-
-def fold_mark(train: Train) -> str:
-    """No adapter is told which fold it is given, but the training data shows it."""
-    parts = train.ratings.indptr, train.ratings.indices, train.histories.indptr
-    return hashlib.sha256(np.concatenate(parts, dtype="<i8").data).hexdigest()
+        return self.scores[histories.users]

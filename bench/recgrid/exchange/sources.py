@@ -3,14 +3,14 @@
 import os
 from pathlib import Path
 
-from recgrid.cell.setting import Setting
+from recgrid.contract.spec import digest
 from recgrid.data.cut import Cut
 from recgrid.data.given_splits import Given
 from recgrid.errors import RecgridError
-from recgrid.exchange.adapter import Predicted, fold_mark
+from recgrid.exchange.adapter import Predicted
 from recgrid.exchange.predictions import NAMES, read_predictions
 from recgrid.options import DataOptions, PredictionSource
-from recgrid.plugins.folder import digest
+from recgrid.plugins.source import Source
 from recgrid.read import files
 from recgrid.read.feeds import in_memory
 from recgrid.read.table import Hints, Table
@@ -18,8 +18,7 @@ from recgrid.read.tables import read_table
 from recgrid.terminal import say
 
 
-def read_model(source: PredictionSource, cut: Cut, options: DataOptions) -> tuple[Predicted, dict[str, str]]:
-    """The adapter that gives these predictions, and a digest of each file by its path."""
+def read_model(source: PredictionSource, cut: Cut, options: DataOptions) -> tuple[Predicted, Source]:
     _require_fair(cut)
     table, digests = _table(source, options)
     predictions = read_predictions(table, cut)
@@ -28,12 +27,10 @@ def read_model(source: PredictionSource, cut: Cut, options: DataOptions) -> tupl
     say(predictions.understood)
     for note in predictions.notes:
         say(f"{source.name}: {note}")
-    setting = Setting.of(cut.data, cut.protocol)
-    scores = {fold_mark(setting.train(fold)): own for fold, own in zip(cut.folds, predictions.scores, strict=True)}
-    if len(scores) < len(cut.folds):
-        raise RecgridError("two folds train on the same events, so --predictions cannot tell them apart; use fewer")
     note = "; ".join(["made outside recgrid, so not timed", *predictions.notes])
-    return Predicted(scores, predictions.are_ratings, note), digests
+    adapter = Predicted(predictions.scores, predictions.are_ratings, note)
+    content = [digest(part.tobytes()) for each in adapter.by_fold for part in (each.indptr, each.indices, each.data)]
+    return adapter, Source(None, {}, [content, adapter.are_ratings, note], files=digests)
 
 
 def _require_fair(cut: Cut) -> None:

@@ -1,56 +1,81 @@
-"""Handing cells to an executor, longest first."""
+"""Running tasks side by side, the longest first. A task is a function that hands jobs to an executor and waits."""
 
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from typing import TypeVar
 
+from recgrid.cell.result import Result
 from recgrid.execute.local import Executor
+from recgrid.execute.workload import Job
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Task:
     row: str
     memory: float
-    run: Callable[[Executor], float]
+    run: Callable[[], float]
     """Does and stores one cell, and returns the seconds that it took."""
+    waits: bool = False
+    """It needs what other tasks do, so it begins after they all have."""
 
 
-def run_tasks(tasks: list[Task], executor: Executor, seconds: dict[str, float], inline: bool) -> None:
-    """Run them all, then close the executor. `seconds` holds what is known of how long each row's cells take.
+class Scheduler:
+    def __init__(self, executor: Executor, inline: bool) -> None:
+        """With `inline`, all runs in the calling thread, where a debugger works."""
+        self.executor, self.inline, self.free_slots = executor, inline, threading.Semaphore(executor.slots)
 
-    A row of unknown length goes first, once, which makes its length known.
-    """
-    waiting: dict[str, list[Task]] = {}
-    for task in sorted(tasks, key=lambda task: -task.memory):
-        waiting.setdefault(task.row, []).append(task)
-    lock, begun = threading.Lock(), set[str]()
+    def run(self, job: Job) -> Result:
+        with self.free_slots:
+            return self.executor.run(job)
 
-    def take() -> Task | None:
-        with lock:
-            rows = [row for row, left in waiting.items() if left]
-            if not rows:
-                return None
-            row = max(rows, key=lambda row: (seconds.get(row, math.inf), row not in begun))
-            begun.add(row)
-            return waiting[row].pop(0)
+    def map(self, function: Callable[[T], Result], values: Iterable[T]) -> list[Result]:
+        """For a task whose jobs can run side by side."""
+        if self.inline:
+            return list(map(function, values))
+        with ThreadPoolExecutor(self.executor.slots) as threads:
+            return list(threads.map(function, values))
 
-    def work() -> None:
-        while task := take():
-            seconds[task.row] = task.run(executor)
+    def run_tasks(self, tasks: list[Task], seconds: dict[str, float]) -> None:
+        """Run them all, then close the executor. `seconds` holds what is known of how long each row's cells take.
 
-    with ThreadPoolExecutor(executor.slots) as threads:
-        try:
-            if inline:
-                return work()
-            running = {threads.submit(work) for _ in range(min(executor.slots, len(tasks)))}
-            while running:  # in short waits, as Ctrl-C cannot break a long one on Windows
-                done, running = wait(running, 0.2, FIRST_EXCEPTION)
-                for future in done:
-                    future.result()
-        finally:
+        A row of unknown length goes first, once, which makes its length known.
+        """
+        waiting: dict[str, list[Task]] = {}
+        for task in sorted(tasks, key=lambda task: -task.memory):
+            waiting.setdefault(task.row, []).append(task)
+        lock, begun, slots = threading.Lock(), set[str](), self.executor.slots
+
+        def priority(row: str) -> tuple[bool, float, bool]:
+            return not waiting[row][0].waits, seconds.get(row, math.inf), row not in begun
+
+        def take() -> Task | None:
             with lock:
-                waiting.clear()
-            executor.close()
-    return None
+                row = max((row for row, left in waiting.items() if left), key=priority, default=None)
+                if row is None:
+                    return None
+                begun.add(row)
+                return waiting[row].pop(0)
+
+        def work() -> None:
+            while task := take():
+                seconds[task.row] = task.run()
+
+        with ThreadPoolExecutor(slots) as threads:
+            try:
+                if self.inline:
+                    return work()
+                running = {threads.submit(work) for _ in range(min(slots, len(tasks)))}
+                while running:  # in short waits, as Ctrl-C cannot break a long one on Windows
+                    done, running = wait(running, 0.2, FIRST_EXCEPTION)
+                    for future in done:
+                        future.result()
+            finally:
+                with lock:
+                    waiting.clear()
+                self.executor.close()
+        return None

@@ -17,7 +17,7 @@ import psutil
 
 from recgrid.cell.result import Result
 from recgrid.execute.janitor import kill_tree
-from recgrid.execute.workload import Job, Started
+from recgrid.execute.workload import Clock, Job, Started
 from recgrid.machine import available_memory, size
 
 POLL_SECONDS = 0.005
@@ -63,7 +63,7 @@ class Supervisor:
         """After a `failed` or `timeout` result the worker is not fit for another job."""
         assert self.child.stdin
         with suppress(OSError):
-            self.child.stdin.write(pickle.dumps(job))
+            pickle.dump(job, self.child.stdin, protocol=5)  # which copies no array
             self.child.stdin.flush()
         result = self._watch(job, timeout or float("inf"))
         self.log.seek(max(0, self.log.seek(0, os.SEEK_END) - LOG_BYTES))
@@ -93,11 +93,7 @@ class Supervisor:
         peak, used = 0, 0.0
         started = last = time.monotonic()
         while True:
-            try:
-                message = self.messages.get(timeout=POLL_SECONDS)
-            except queue.Empty:
-                message = base if self.child.poll() is None else _GONE
-            now = time.monotonic()
+            message, now = self._next_message(), time.monotonic()
             if base is not None:
                 used += now - last
             last = now
@@ -106,20 +102,28 @@ class Supervisor:
                     message.values["peak_mb"] = max(message.values["peak_mb"], peak / 1e6)
                 return message
             if message is _GONE:
-                return Result("failed", self._obituary())
+                return Result("failed", self._cause_of_exit())
             if used > timeout or now - started > timeout + LOADING_SECONDS:
                 return Result("timeout", f"stopped after {timeout:g} s; raise --timeout")
+            if isinstance(message, Clock):
+                base = message.base
             with suppress(psutil.Error):
                 if isinstance(message, Started):
                     self.sampled = psutil.Process(message.pid)
-                    continue
-                base, level = message, self.sampled.memory_info().rss
+                level = self.sampled.memory_info().rss
                 if base is not None and self.messages.empty():
                     peak = max(peak, level - base)
             if peak > job.memory and available_memory() < LAST_BYTES:
                 return Result("failed", f"stopped at {size(peak)}, as the machine was running out of memory")
 
-    def _obituary(self) -> str:
+    def _next_message(self) -> object:
+        """None if there is no news."""
+        try:
+            return self.messages.get(timeout=POLL_SECONDS)
+        except queue.Empty:
+            return None if self.child.poll() is None else _GONE
+
+    def _cause_of_exit(self) -> str:
         with suppress(subprocess.TimeoutExpired):
             self.child.wait(2)
         code = self.child.returncode or 0

@@ -15,7 +15,7 @@ from recgrid.cell.meter import Meter
 from recgrid.cell.result import Result
 from recgrid.errors import describe
 from recgrid.execute import sharing
-from recgrid.execute.workload import Started
+from recgrid.execute.workload import Clock, Started
 
 
 def main(scratch: Path) -> None:
@@ -25,8 +25,8 @@ def main(scratch: Path) -> None:
     faulthandler.enable()
     gc.set_threshold(100_000)  # libraries make many lasting objects; and each cell ends with a collection anyway
 
-    def send(message: Result | Started | int | None) -> None:
-        answers.write(pickle.dumps(message))
+    def send(message: Result | Started | Clock) -> None:
+        pickle.dump(message, answers, protocol=5)
         answers.flush()
 
     send(Started(os.getpid()))
@@ -34,12 +34,12 @@ def main(scratch: Path) -> None:
     while jobs.peek():
         job = pickle.load(jobs)
         try:
-            result = workload.run(job, Meter(send, compiling), scratch)
+            result = workload.run(job, Meter(lambda base: send(Clock(base)), compiling), scratch)
         except (Exception, SystemExit) as error:
             traceback.print_exc()
             result = Result("failed", describe(error))
         send(result)
-        del result
+        del job, result
         _release_memory()
 
 

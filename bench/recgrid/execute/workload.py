@@ -1,18 +1,20 @@
-"""What reaches a worker: the workload once, and then a job for each cell."""
+"""What reaches a worker: the workload once, and then each job."""
 
 import time
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from recgrid.cell.result import Result
+from recgrid.cell.run import Context
 from recgrid.cell.setting import Setting
+from recgrid.contract.spec import Spec
 from recgrid.data.fold import Fold
 from recgrid.data.protocol import TooLittle
 from recgrid.errors import Skip
-from recgrid.plugins.blend_recipe import BlendRecipe
 from recgrid.plugins.isolation import fresh_code
-from recgrid.plugins.source import Recipe
+from recgrid.plugins.source import Source
 
 if TYPE_CHECKING:
     from recgrid.cell.meter import Meter
@@ -20,17 +22,11 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Job:
-    recipe: int
+    work: Callable[..., Result]
+    """It takes a `Context`, and a fresh adapter for each part of the spec."""
+    spec: Spec
     fold: int
-    """Both are positions in the workload."""
-    metrics: tuple[str, ...]
     run: int = 0
-    aim: str = ""
-    """What tuning goes by."""
-    is_trial: bool = False
-    """Measure just the aim, on the fold's validation data."""
-    parameters: dict[str, Any] = field(default_factory=dict)
-    """Values that tuning sets; for a blend, those of each member, by its label."""
     memory: float = 0
     lighter: str = ""
     needs_gpu: bool = False
@@ -44,26 +40,31 @@ class Started:
 
 
 @dataclass(frozen=True)
+class Clock:
+    """A worker's clock has started, with this much memory in use; or with None, it has stopped."""
+
+    base: int | None
+
+
+@dataclass(frozen=True)
 class Workload:
-    """All that the cells of one command share."""
+    """All that the jobs of one command share."""
 
     setting: Setting
     folds: list[Fold]
-    recipes: list[Recipe | BlendRecipe]
+    sources: dict[str, Source]
+    """By label."""
 
     def run(self, job: Job, meter: "Meter", scratch: Path | None = None) -> Result:
-        from recgrid.cell.run import run_cell, run_trial
-
-        recipe, fold, started = self.recipes[job.recipe], self.folds[job.fold], time.time()
+        context, started = Context(self.setting, self.folds[job.fold], meter, job.run), time.time()
         with fresh_code():
-            adapter = recipe.build(job.parameters, scratch)
-            recipe.load_shared_code()
+            adapters = [self.sources[part.label].build(part, scratch) for part in job.spec.parts]
+            for part in job.spec.parts:
+                self.sources[part.label].load_shared_code()
             try:
-                if job.is_trial:
-                    result = run_trial(adapter, self.setting, fold, job.aim, meter)
-                else:
-                    result = run_cell(adapter, self.setting, fold, job.metrics, meter, job.run, job.aim)
+                result = job.work(context, *adapters)
             except (Skip, TooLittle) as reason:
                 return Result("skipped", str(reason))
-            result.code = recipe.code(adapter, started)
+            if not job.spec.members:
+                result.code = self.sources[job.spec.label].code_in_use(adapters[0], started)
         return result

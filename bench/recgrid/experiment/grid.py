@@ -1,56 +1,126 @@
 """Filling a results folder with a plan's cells."""
 
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
+from functools import partial
+
 from recgrid.cell import metrics as m
+from recgrid.cell.result import Result
+from recgrid.contract.adapter import Adapter
+from recgrid.contract.needs import unmet
+from recgrid.contract.train import Profile
+from recgrid.errors import describe
 from recgrid.execute.choice import choose_executor
-from recgrid.execute.schedule import run_tasks
+from recgrid.execute.schedule import Scheduler, Task
 from recgrid.execute.workload import Workload
-from recgrid.experiment.blend import BlendRow
 from recgrid.experiment.cache import RowCache
+from recgrid.experiment.fits import Fits
 from recgrid.experiment.plan import Plan
-from recgrid.experiment.runner import BlendRunner, RowRunner
+from recgrid.experiment.runner import BlendCell, single_cell
 from recgrid.plugins import fingerprint
 from recgrid.plugins.staleness import Staleness
 from recgrid.store.folder import Store
 from recgrid.store.row_cells import Slot
 from recgrid.terminal import progress
 
+Due = dict[RowCache, list[Slot]]
+
 
 def fill(plan: Plan, store: Store, stale: Staleness) -> list[str]:
     """Run and store every cell that is not yet stored. Returns the labels of the rows that failed or timed out."""
     metrics = _with_shared(plan.metrics, store.run["shared"])
-    caches = [RowCache(store, row, metrics, plan.options, stale) for row in plan.rows]
-    runners = [_runner(plan, place, caches) for place in range(len(caches))]
-    total = sum(len(cache.slots) for cache in caches)
+    caches = {label: RowCache(store, plan, spec, metrics, stale) for label, spec in plan.models.specs.items()}
     try:
-        _run(plan, {runner: runner.runnable() for runner in runners}, total)
-        _run(plan, {runner: runner.second_round() for runner in runners if isinstance(runner, BlendRunner)}, total)
+        due = {
+            cache: _due_blend(cache, caches) if cache.spec.members else _due(plan, cache) for cache in caches.values()
+        }
+        if any(due.values()):
+            _run(plan, store, stale, due)
     finally:
-        for cache in caches:
+        for cache in caches.values():
             cache.settle()
-    return [cache.row.label for cache in caches if any(each.status != "skipped" for each in cache.setbacks.values())]
+    return [
+        label for label, cache in caches.items() if any(each.status != "skipped" for each in cache.unfinished.values())
+    ]
 
 
-def _runner(plan: Plan, place: int, caches: list[RowCache]) -> RowRunner:
-    row = plan.rows[place]
-    if not isinstance(row, BlendRow):
-        return RowRunner(plan, place, caches[place])
-    by_folder = {cache.row.folder: cache for cache in caches}
-    return BlendRunner(plan, place, caches[place], [by_folder[member.folder] for member in row.members])
+def _due(plan: Plan, cache: RowCache) -> list[Slot]:
+    """A cell that cannot run is stored with the reason, and left out."""
+    spec, slots = cache.spec, []
+    if not any(plan.models.can_measure(spec, metric) for metric in plan.metrics):
+        if not cache.cells.whole_runs:
+            cache.save(Slot(0), Result("skipped", "predicts no ratings; add a ranking --metric"))
+        return []
+    for slot in cache.due():
+        if obstacle := _obstacle(plan.models.adapters[spec.label], plan.profiles[slot.fold]):
+            cache.save(slot, obstacle)
+        else:
+            slots.append(slot)
+    return slots
 
 
-def _run(plan: Plan, due: dict[RowRunner, list[Slot]], total: int) -> None:
-    due = {runner: slots for runner, slots in due.items() if slots}
-    if not due:
-        return
-    workload = Workload(plan.setting, plan.folds, [row.recipe for row in plan.rows])
-    libraries = {name for runner in due for name in fingerprint.declared_libraries(runner.row.adapter)}
-    executor = choose_executor(workload, plan.options, libraries)
-    cells = sum(map(len, due.values()))
-    trials = sum(runner.row.trials * len(runner.batches(slots)) for runner, slots in due.items())
-    seconds = {runner.row.folder: known for runner in due if (known := runner.cache.seconds) is not None}
-    with progress(cells + trials, f"{cells} of {total} cells to run", not plan.options.debug) as advance:
-        tasks = [task for runner, slots in due.items() for task in runner.tasks(slots, advance)]
-        run_tasks(tasks, executor, seconds, inline=plan.options.debug)
+def _obstacle(adapter: Adapter, profile: Profile) -> Result | None:
+    try:
+        reason = unmet(adapter, profile)
+    except Exception as error:  # from the adapter's own declarations
+        return Result("failed", describe(error))
+    return Result("skipped", reason) if reason else None
+
+
+def _due_blend(cache: RowCache, caches: Mapping[str, RowCache]) -> list[Slot]:
+    """Also those that went without a member, or whose members may be tuned to other values."""
+
+    def may_differ(slot: Slot) -> bool:
+        stored = cache.current(slot)
+        if stored is None or stored.blending is None or stored.blending.faults:
+            return True
+        for member in (caches[spec.label] for spec in cache.spec.members if spec.trials):
+            result = member.current(Slot(slot.fold))
+            if result is None or Slot(slot.fold) in member.due():
+                return True
+            if stored.blending.is_outdated(member.spec.label, result.tuning):
+                return True
+        return False
+
+    return [slot for slot in cache.slots if cache.force or may_differ(slot)]
+
+
+def _run(plan: Plan, store: Store, stale: Staleness, due: Due) -> None:
+    models, running = plan.models, [cache.spec for cache, slots in due.items() if slots]
+    adapters = (models.adapters[part.label] for spec in running for part in spec.parts)
+    libraries = {name for adapter in adapters for name in fingerprint.declared_libraries(adapter)}
+    executor = choose_executor(Workload(plan.setting, plan.cut.folds, models.sources), plan.options, libraries)
+    scheduler, metrics = Scheduler(executor, plan.options.debug), {cache.spec.label: cache.metrics for cache in due}
+    members = {member.label for spec in running for member in spec.members}
+    cells, total = sum(map(len, due.values())), sum(len(cache.slots) for cache in due)
+    steps = sum((1 + cache.spec.trials) * len(slots) for cache, slots in due.items())
+    seconds = {cache.spec.folder: cache.seconds for cache in due if cache.seconds is not None}
+    with (
+        closing(Fits(plan, store, stale, scheduler, metrics, members)) as fits,
+        progress(steps, f"{cells} of {total} cells to run", not plan.options.debug) as advance,
+    ):
+        scheduler.run_tasks(list(_tasks(fits, due, advance)), seconds)
+
+
+def _tasks(fits: Fits, due: Due, advance: Callable[[], None]) -> Iterator[Task]:
+    for cache, slots in due.items():
+        for slot in slots:
+            memory = fits.plan.memory(cache.spec, slot.fold, cache.metrics)
+            complete = partial(_complete, fits, cache, slot, advance)
+            yield Task(cache.spec.folder, memory, complete, waits=bool(cache.spec.members))
+
+
+def _complete(fits: Fits, cache: RowCache, slot: Slot, advance: Callable[[], None]) -> float:
+    """Returns the seconds that the model took."""
+    started = time.monotonic()
+    if cache.spec.members:
+        result = BlendCell(fits, cache.spec, slot).result(stored=None if cache.force else cache.current(slot))
+    else:
+        result = single_cell(fits, cache.spec, slot, advance)
+    cache.save(slot, result)
+    advance()
+    return result.seconds + result.values.get("tune_s", 0) or time.monotonic() - started
 
 
 def _with_shared(asked: tuple[str, ...], earlier: list[str]) -> list[str]:

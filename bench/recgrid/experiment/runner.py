@@ -1,184 +1,136 @@
-"""Running one row's cells."""
+"""From fits to cells: of a plain model, of a tuned one, and of a blend."""
 
-import time
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from recgrid.blend.base import Blend
-from recgrid.cell.result import Result, Tuning
-from recgrid.contract import grammar
-from recgrid.contract.adapter import Adapter
-from recgrid.contract.needs import check_declarations, unmet, uses_torch
-from recgrid.errors import describe
-from recgrid.execute.local import Executor
-from recgrid.execute.schedule import Task
-from recgrid.execute.workload import Job
-from recgrid.experiment.cache import RowCache
-from recgrid.experiment.plan import Plan
+from recgrid.blend.jobs import learn_blend, run_blend_test
+from recgrid.cell.metrics import sign
+from recgrid.cell.result import Blending, Code, Result, Tuning
+from recgrid.contract.spec import LIST_BLEND, Spec
+from recgrid.experiment.fits import Fits
 from recgrid.plugins import fingerprint
 from recgrid.store.row_cells import Slot
 
 
-class RowRunner:
-    """Runs one row's cells, with their searches."""
-
-    def __init__(self, plan: Plan, place: int, cache: RowCache) -> None:
-        self.plan, self.place, self.row, self.cache = plan, place, plan.rows[place], cache
-
-    def runnable(self) -> list[Slot]:
-        """The cells that are due. One that cannot run is stored with the reason, and left out."""
-        if not any(map(self.row.can_measure, self.plan.metrics)):
-            if not self.cache.shelf.whole_runs:
-                self.cache.save(Slot(0), Result("skipped", "predicts no ratings; add a ranking --metric"))
-            return []
-        slots = []
-        for slot in self.cache.due():
-            if obstacle := self._obstacle(slot):
-                self.cache.save(slot, obstacle)
-            else:
-                slots.append(slot)
-        return slots
-
-    def batches(self, slots: list[Slot]) -> list[list[Slot]]:
-        """The runs of a tuned fold share one search, so they go together."""
-        if not self.row.trials:
-            return [[slot] for slot in slots]
-        return [[slot for slot in slots if slot.fold == fold] for fold in sorted({slot.fold for slot in slots})]
-
-    def tasks(self, slots: list[Slot], advance: Callable[[], None]) -> Iterator[Task]:
-        for batch in self.batches(slots):
-            memory = self._job(batch[0], self._values(batch[0])).memory
-            yield Task(self.row.folder, memory, partial(self._complete, batch, advance))
-
-    def _obstacle(self, slot: Slot) -> Result | None:
-        adapter, profile = self.row.adapter, self.plan.profiles[slot.fold]
-        try:
-            if reason := unmet(adapter, profile):
-                return Result("skipped", reason)
-            check_declarations(adapter, profile)
-        except Exception as error:  # from the adapter's own declarations
-            return Result("failed", describe(error))
-        return None
-
-    def _complete(self, slots: list[Slot], advance: Callable[[], None], executor: Executor) -> float:
-        """Returns the seconds that the model took."""
-        started, seconds = time.monotonic(), 0.0
-        tuning = self._search(slots[0].fold, advance, executor) if self.row.trials else None
-        for slot in slots:
-            result = self._tuned_cell(slot, tuning, executor) if tuning else self._cell(slot, executor)
-            self.cache.save(slot, result)
-            seconds += result.seconds + result.values.get("tune_s", 0)
-            advance()
-        return seconds or time.monotonic() - started
-
-    def _cell(self, slot: Slot, executor: Executor) -> Result:
-        result = executor.run(self._job(slot, self._values(slot)))
+def single_cell(fits: Fits, spec: Spec, slot: Slot, after_trial: Callable[[], None]) -> Result:
+    if not spec.trials:
+        result = fits.test(spec, slot)
         if result.status == "ok":
-            result.note = self.row.adapter.advice(self.plan.profiles[slot.fold]) or ""
+            return replace(result, note=fits.plan.models.adapter(spec).advice(fits.plan.profiles[slot.fold]) or "")
+        return result
+    tuning = search(fits, spec, slot.fold, after_trial)
+    result = fits.test(spec.with_values(tuning.best.values), slot) if tuning.best else _no_trial_succeeded(tuning)
+    harness = result.code.harness | {"search": fingerprint.harness("search")}
+    code = replace(result.code, harness=harness, libraries=result.code.libraries | fingerprint.versions(["optuna"]))
+    values = result.values | {"tune_s": sum(trial.seconds for trial in tuning.trials)}
+    return replace(result, values=values, tuning=tuning, code=code)
+
+
+def search(fits: Fits, spec: Spec, fold: int, after_trial: Callable[[], None] = lambda: None) -> Tuning:
+    """The search repeats for one seed, so asking again finds each trial done, in this command or in an earlier one."""
+    from recgrid.experiment.search import tune
+
+    best = -math.inf
+
+    def attempt(values: dict[str, Any]) -> Result:
+        nonlocal best
+        result = fits.validation(spec.with_values(values), Slot(fold), to_beat=best)
+        best = max(best, sign(spec.aim) * result.values.get(spec.aim, math.nan))
+        after_trial()
         return result
 
-    def _search(self, fold: int, advance: Callable[[], None], executor: Executor) -> Tuning:
-        from recgrid.experiment.search import tune
+    adapter, seed = fits.plan.models.adapter(spec), (fits.plan.cut.protocol.seed + fold) % 2**31
+    tuning = tune(adapter, {name: adapter.ranges[name] for name in spec.searched}, spec.trials, spec.aim, seed, attempt)
+    chosen = spec.with_values(tuning.best.values) if tuning.best else None
+    fits.searched([spec.with_values(trial.values) for trial in tuning.trials], chosen, Slot(fold))
+    return tuning
 
-        def run(values: dict[str, Any]) -> Result:
-            try:
-                job = replace(self._job(Slot(fold), values), is_trial=True)
-            except Exception as error:  # the adapter's own declarations refuse these values
-                return Result("failed", describe(error))
-            return executor.run(job)
 
-        def attempt(number: int, values: dict[str, Any]) -> Result:
-            result = self.cache.trial(fold, number, values, partial(run, values))
-            advance()
+def _no_trial_succeeded(tuning: Tuning) -> Result:
+    first = tuning.trials[0]
+    status = "failed" if first.status == "ok" else first.status
+    return Result(status, f"no trial succeeded: {first.note or 'no validation user counts'}")
+
+
+class BlendCell:
+    """It waits for its members' validation answers, learns, waits for the kept members' tests, and is tested."""
+
+    def __init__(self, fits: Fits, spec: Spec, slot: Slot) -> None:
+        self.fits, self.spec, self.slot = fits, spec, slot
+        self.faults: dict[str, str] = {}
+        self.validated: dict[str, Result] = {}
+        self.candidates: dict[str, Spec] = {}
+
+    def result(self, stored: Result | None) -> Result:
+        """`stored` is the cell's current result, which stands if the same models have answered."""
+        self.fits.scheduler.map(self._validate, self.spec.members)
+        while candidates := tuple(self.candidates[each.label] for each in self.spec.members if self._answers(each)):
+            if stored and stored.blending and stored.blending.candidates == candidates:
+                return stored
+            learnt = self._learn(replace(self.spec, members=candidates))
+            if learnt.blending is None:
+                return learnt
+            tested = self.fits.scheduler.map(self._test, learnt.blending.members)
+            if all(each.status == "ok" for each in tested):
+                return self._combine(learnt, learnt.blending, tested)
+        reasons = "; ".join(f"{label}: {fault}" for label, fault in sorted(self.faults.items()))
+        return Result("skipped", f"no member could be fitted: {reasons}")
+
+    def _answers(self, member: Spec) -> bool:
+        return member.label not in self.faults
+
+    def _slot_of(self, member: Spec) -> Slot:
+        return Slot(self.slot.fold) if self.fits.plan.models.is_deterministic(member) else self.slot
+
+    def _validate(self, member: Spec) -> Result:
+        if member.trials:
+            tuning = search(self.fits, member, self.slot.fold)
+            if tuning.best is None:
+                return self._noted(member, _no_trial_succeeded(tuning))
+            member = member.with_values(tuning.best.values)
+        result = self.validated[member.label] = self.fits.validation_answers(member, self._slot_of(member))
+        self.candidates[member.label] = replace(member, epochs=result.best_epoch, default=False)
+        return self._noted(member, result)
+
+    def _test(self, member: Spec) -> Result:
+        return self._noted(member, self.fits.test_answers(replace(member, epochs=None), self._slot_of(member)))
+
+    def _noted(self, member: Spec, result: Result) -> Result:
+        """One member's trouble costs the blend only that member."""
+        if result.status != "ok":
+            self.faults[member.label] = result.note
+        return result
+
+    def _learn(self, spec: Spec) -> Result:
+        answers = {each.label: found for each in spec.members if (found := self.validated[each.label].answers)}
+        return self.fits.run(partial(learn_blend, spec=spec, answers=answers), spec, self.slot)
+
+    def _combine(self, learnt: Result, blending: Blending, tested: list[Result]) -> Result:
+        name, metrics = self.spec.name, self.fits.metrics[self.spec.label]
+        work = partial(run_blend_test, name=name, blending=blending, tested=tested, metrics=metrics)
+        result = self.fits.run(work, replace(self.spec, members=blending.members), self.slot)
+        if result.status != "ok":
             return result
-
-        row, seed = self.row, (self.plan.protocol.seed + fold) % 2**31
-        return tune(row.adapter, row.open_ranges, row.trials, row.aim, seed, attempt)
-
-    def _tuned_cell(self, slot: Slot, tuning: Tuning, executor: Executor) -> Result:
-        if tuning.best:
-            result = executor.run(self._job(slot, tuning.best.values))
-        else:
-            first = tuning.trials[0]
-            status = "failed" if first.status == "ok" else first.status
-            result = Result(status, f"no trial succeeded: {first.note or 'no validation user counts'}")
-        result.tuning = tuning
-        result.values["tune_s"] = sum(trial.seconds for trial in tuning.trials)
-        result.code.harness["search"] = fingerprint.harness("search")
-        result.code.libraries["optuna"] = fingerprint.version("optuna")
-        return result
-
-    def _values(self, slot: Slot) -> dict[str, Any]:
-        """What its recipe is built with, unless a search says otherwise."""
-        return {}
-
-    def _adapter(self, values: dict[str, Any]) -> Adapter:
-        return grammar.replace(self.row.adapter, values)
-
-    def _job(self, slot: Slot, values: dict[str, Any]) -> Job:
-        plan, adapter, metrics = self.plan, self._adapter(values), self.cache.metrics
-        return Job(
-            recipe=self.place,
-            fold=slot.fold,
-            run=slot.run,
-            metrics=metrics,
-            aim=self.row.aim,
-            parameters=values,
-            memory=plan.memory(adapter, slot.fold, metrics),
-            lighter=adapter.lighter,
-            needs_gpu=plan.options.device != "cpu" and uses_torch(adapter),
+        self._add_costs(result, learnt, dict(zip(blending.shares, tested, strict=True)))
+        harness = {part: fingerprint.harness(part) for part in ("cell", "blend")}
+        libraries = fingerprint.versions(["lightgbm"] if name == LIST_BLEND else [])
+        members = {each.label: self.validated[each.label].code for each in blending.candidates}
+        blending = replace(blending, faults=dict(sorted(self.faults.items())))
+        return replace(
+            result, note=learnt.note, blending=blending, code=Code(harness, libraries=libraries, members=members)
         )
 
-
-class BlendRunner(RowRunner):
-    """A blend runs beside its members. It waits for a second round where it needs to know how they fared."""
-
-    def __init__(self, plan: Plan, place: int, cache: RowCache, members: list[RowCache]) -> None:
-        super().__init__(plan, place, cache)
-        self.members, self.has_waited = members, False
-
-    def runnable(self) -> list[Slot]:
-        return [] if self._is_tuned else self.cache.due()
-
-    def second_round(self) -> list[Slot]:
-        """Those that need the values that tuning found, or to go on without a member that crashed, or with it again."""
-        self.has_waited, waiting = True, self.cache.due() if self._is_tuned else []
-        slots = (slot for slot in self.cache.slots if slot in waiting or self._lacking(slot) != self._lacked(slot))
-        return [slot for slot in slots if len(self._lacking(slot)) < len(self.members)]
-
-    @property
-    def _is_tuned(self) -> bool:
-        return any(member.row.trials for member in self.members)
-
-    def _lacking(self, slot: Slot) -> list[str]:
-        if not self.has_waited:
-            return []
-        return [member.row.label for member in self.members if Slot(slot.fold) in member.setbacks]
-
-    def _lacked(self, slot: Slot) -> list[str]:
-        """What the stored cell went without. One that finished with all its members needs no second round."""
-        stored = None if slot in self.cache.setbacks else self.cache.current(slot)
-        if stored is None or stored.blending is None:
-            return []
-        return stored.blending.lacking or self._lacking(slot)
-
-    def _cell(self, slot: Slot, executor: Executor) -> Result:
-        result = super()._cell(slot, executor)
-        if result.blending:
-            result.blending.lacking.extend(self._lacking(slot))
-        return result
-
-    def _values(self, slot: Slot) -> dict[str, Any]:
-        present = (member for member in self.members if member.row.label not in self._lacking(slot))
-        return {member.row.label: _tuned_values(member.current(Slot(slot.fold))) for member in present}
-
-    def _adapter(self, values: dict[str, Any]) -> Adapter:
-        blend = self.row.adapter
-        assert isinstance(blend, Blend)
-        return blend.of({label: grammar.replace(blend.members[label], own) for label, own in values.items()})
-
-
-def _tuned_values(result: Result | None) -> dict[str, Any]:
-    return result.tuning.best.values if result and result.tuning and result.tuning.best else {}
+    def _add_costs(self, result: Result, learnt: Result, tested: dict[str, Result]) -> None:
+        """Its time includes each of its members' fits once, and its memory is the most that any of its jobs took."""
+        costs, jobs = result.values, [learnt, *self.validated.values(), *tested.values()]
+        costs["peak_mb"] = max(costs["peak_mb"], *(job.values.get("peak_mb", 0) for job in jobs))
+        costs["fit_s"] += learnt.seconds + sum(each.seconds for each in self.validated.values())
+        for label, member in tested.items():
+            costs["fit_s"] += member.values["fit_s"]
+            if member.curve or self.fits.plan.cut.protocol.split.validates_on_context:  # it holds the first fit too
+                costs["fit_s"] -= min(self.validated[label].values["fit_s"], member.values["fit_s"])
+            if member.answers:
+                costs["score_s"] += member.values["score_s"]

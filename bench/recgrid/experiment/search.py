@@ -23,31 +23,33 @@ def tune(
     count: int,
     aim: str,
     seed: int,
-    attempt: Callable[[int, dict[str, Any]], Result],
+    attempt: Callable[[dict[str, Any]], Result],
 ) -> Tuning:
-    """The defaults go first. The search repeats for one seed, so stored trials can stand in for their cells."""
+    """The defaults go first."""
     declared = grammar.parameters(type(adapter))
     space = {name: _distribution(declared[name], search) for name, search in ranges.items()}
     study = _new_study(optuna.samplers.TPESampler(seed=seed, n_startup_trials=max(3, min(10, count // 3))))
 
-    def run(number: int, values: dict[str, Any]) -> Trial:
-        result = attempt(number, values)
+    def run(values: dict[str, Any]) -> Trial:
+        result = attempt(values)
         score = result.values.get(aim, math.nan)
         return Trial(values, result.status, result.note, result.seconds, None if math.isnan(score) else score)
 
-    def merit(trial: Trial) -> float:
+    def objective(trial: Trial) -> float:
         """A trial with no score is the worst. Told as a failure, the sampler would take its region for unexplored."""
         return -math.inf if trial.score is None else sign(aim) * trial.score
 
-    trials = [run(0, {name: getattr(adapter, name) for name in space})]
+    trials = [run({name: grammar.resolved(adapter)[name] for name in space})]
     known = {name: value for name, value in trials[0].values.items() if _within(value, ranges[name], declared[name])}
     if known:
         distributions = {name: space[name] for name in known}
-        study.add_trial(optuna.trial.create_trial(params=known, distributions=distributions, value=merit(trials[0])))
-    for number in range(1, count):
+        study.add_trial(
+            optuna.trial.create_trial(params=known, distributions=distributions, value=objective(trials[0]))
+        )
+    for _ in range(1, count):
         proposal = study.ask(space)
-        trials.append(run(number, {name: _tidy(value) for name, value in proposal.params.items()}))
-        study.tell(proposal, merit(trials[-1]))
+        trials.append(run({name: _tidy(value) for name, value in proposal.params.items()}))
+        study.tell(proposal, objective(trials[-1]))
     return Tuning(aim, trials)
 
 

@@ -40,12 +40,12 @@ class CheckData:
         return Fold.holding(events, gaps | (self.fold.roles == HELD))
 
     def strangers(self) -> Histories:
-        return self._histories(self.fold.side(TRAINING)).as_strangers()
+        return self._histories(self.fold.side(TRAINING))
 
     def odd_histories(self) -> Histories:
         """Of strangers: empty ones, ones of a single event, and ones in which every item comes twice."""
         events = self.held.plus(self.held.take(self.held.users % 2 == 0)).sorted()
-        return self._histories(events.take(events.users % 5 > 0)).as_strangers()
+        return self._histories(events.take(events.users % 5 > 0))
 
     def preference(self, scores: Array, train: Train) -> float:
         """Of the pairs of unseen items that it tells apart, how often the one of the user's own taste wins."""
@@ -58,5 +58,6 @@ class CheckData:
         return wins / (wins + losses) if wins + losses >= FEWEST_DECIDED * pairs else 0.5
 
     def _histories(self, events: Events) -> Prefixes:
-        timeline = Timeline.plain(events, self.setting.shape, self.setting.protocol)
-        return timeline.histories(np.arange(self.setting.shape[0]))
+        """Of strangers."""
+        timeline, count = Timeline.plain(events, self.setting.shape, self.setting.protocol), self.setting.shape[0]
+        return timeline.histories(np.arange(count)).as_users(np.full(count, -1))

@@ -7,7 +7,7 @@ from functools import reduce
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from recgrid.plugins.folder import digest
+from recgrid.contract.spec import digest
 
 _NOT_BEHAVIOUR = ("_parameters", "_abc_impl", "__slotnames__", "__dict__", "__weakref__", "__firstlineno__")
 

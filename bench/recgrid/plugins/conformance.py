@@ -8,7 +8,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from recgrid.cell.fit import fit, prepared
-from recgrid.cell.rank import Ranking, Request
+from recgrid.cell.rank import Ranker, Request
 from recgrid.cell.score import predict, score_histories, score_users
 from recgrid.contract.adapter import Adapter, provides
 from recgrid.contract.arrays import Array, columns_of, dense
@@ -19,7 +19,6 @@ from recgrid.data.fold import Fold
 from recgrid.errors import AdapterFault, RecgridError, describe
 from recgrid.plugins.check_data import CheckData
 from recgrid.plugins.isolation import fresh_code
-from recgrid.plugins.source import Recipe
 
 FOUND = 0.65
 """How often an unseen item of the user's taste must outscore one of another taste. Chance is 0.5."""
@@ -28,9 +27,9 @@ ALIKE = 0.9
 SOME_PEOPLE = (slice(5, 6), slice(3, 40), slice(None, None, -7))
 
 
-def check_adapter(recipe: Recipe, device: str = "cpu") -> Iterator[tuple[str, str]]:
-    """Each check's name, and its fault ("" if it passed)."""
-    adapter, suite = recipe.build({}), Suite(recipe, device)
+def check_adapter(build: Callable[[], Adapter], device: str = "cpu") -> Iterator[tuple[str, str]]:
+    """Each check's name, and its fault ("" if it passed). `build` makes the adapter afresh from its code."""
+    adapter, suite = build(), Suite(build, device)
     if reason := unmet(adapter, suite.data.setting.profile(suite.data.fold)):
         raise RecgridError(f"{adapter} cannot be checked here: it {reason}")
     for name, check in suite.checks(adapter):
@@ -44,8 +43,8 @@ def check_adapter(recipe: Recipe, device: str = "cpu") -> Iterator[tuple[str, st
 
 
 class Suite:
-    def __init__(self, recipe: Recipe, device: str) -> None:
-        self.recipe, self.data, self.epochs = recipe, CheckData(device), 0
+    def __init__(self, build: Callable[[], Adapter], device: str) -> None:
+        self.build, self.data, self.epochs = build, CheckData(device), 0
         self.train = self.data.setting.train(self.data.fold)
         self.users, self.width = np.arange(len(self.train.user_ids)), len(self.train.item_ids)
 
@@ -62,8 +61,6 @@ class Suite:
             yield "the seed changes nothing", self.seedless
         if provides(adapter, "predict"):
             yield "predict equals score", self.predict
-        if provides(adapter, "explain"):
-            yield "explain sums to score", self.explain
         if provides(adapter, "links"):
             yield "links sum to score", self.links
         if provides(adapter, "score_histories"):
@@ -103,7 +100,7 @@ class Suite:
 
     def stateless(self) -> None:
         with fresh_code():
-            first, second = self.recipe.build({}), self.recipe.build({})
+            first, second = self.build(), self.build()
             self._score(self._fit(self.data.with_gaps(), adapter=first), self.users)
             after = self._score(self._fit(self.data.fold, adapter=second), self.users)
         _require(_close(after, self.scores), "an earlier fit changed the scores; keep what fit learns on self")
@@ -120,7 +117,7 @@ class Suite:
 
     def each_epoch(self) -> None:
         """Scoring between epochs must not change the fit, or the refit would not be the model that was measured."""
-        adapter = self.recipe.build({})
+        adapter = self.build()
         with prepared(adapter, self.train):
             for _ in zip(range(self.epochs), adapter.fit(self.train) or (), strict=False):
                 watched = self._score(adapter, self.users)
@@ -134,13 +131,6 @@ class Suite:
     def predict(self) -> None:
         users, items = self.data.held.users, self.data.held.items
         _require(_close(predict(self.fitted, users, items), self.scores[users, items]), "predict and score disagree")
-
-    def explain(self) -> None:
-        items = np.flatnonzero(np.isfinite(self.scores[3]))
-        terms = np.asarray(self.fitted.explain(3, items))
-        wanted = (len(items), len(columns_of(self.train.matrix, 3)))
-        _require(terms.shape == wanted, f"explain returned shape {terms.shape}, not {wanted}")
-        _require(_close(terms.sum(axis=1), self.scores[3, items]), "the terms do not sum to the score")
 
     def links(self) -> None:
         likes, items = columns_of(self.train.matrix, 3), np.flatnonzero(np.isfinite(self.scores[3]))
@@ -174,7 +164,7 @@ class Suite:
         _require(share >= FOUND, f"it prefers the user's own taste {share:.0%} of the time; {advice}")
 
     def _fit(self, fold: Fold, train: Train | None = None, adapter: Adapter | None = None) -> Adapter:
-        adapter, train = adapter or self.recipe.build({}), train or self.data.setting.train(fold)
+        adapter, train = adapter or self.build(), train or self.data.setting.train(fold)
         with prepared(adapter, train):
             curve = fit(adapter, train, partial(self.data.setting.validation, fold))
         if curve and train is self.train:
@@ -188,7 +178,7 @@ class Suite:
         return np.array(dense(score_histories(self.fitted, self.train, histories)), np.float64)
 
     def _rank(self, adapter: Adapter, train: Train) -> None:
-        Ranking(Request(self.users, np.ones(self.width, bool), 10)).fill(adapter, train)
+        Ranker(adapter, train).answer(Request(self.users, np.ones(self.width, bool), 10))
 
 
 def _require(holds: object, fault: str) -> None:

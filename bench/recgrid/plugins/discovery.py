@@ -8,9 +8,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from recgrid.blend.kinds import BLENDS
 from recgrid.contract import grammar
 from recgrid.contract.adapter import Adapter
+from recgrid.contract.spec import BLENDS
 from recgrid.errors import RecgridError, describe
 from recgrid.plugins.folder import BUILT_IN, Folder, Origin
 from recgrid.terminal import say

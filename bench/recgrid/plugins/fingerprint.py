@@ -11,7 +11,8 @@ from pathlib import Path
 
 from recgrid.cell.result import Code
 from recgrid.contract.adapter import Adapter
-from recgrid.plugins.folder import Folder, digest
+from recgrid.contract.spec import digest
+from recgrid.plugins.folder import Folder
 from recgrid.plugins.isolation import outside_modules
 
 HARNESS = {

@@ -1,6 +1,5 @@
 """A plug-in folder, as a package that lives in memory."""
 
-import hashlib
 import importlib
 import sys
 from collections.abc import Sequence
@@ -11,6 +10,8 @@ from importlib.machinery import ModuleSpec
 from importlib.util import spec_from_file_location
 from pathlib import Path, PurePosixPath
 from types import CodeType, ModuleType
+
+from recgrid.contract.spec import digest
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 BUILT_IN = _PACKAGE / "adapters" if (_PACKAGE / "adapters").is_dir() else _PACKAGE.parents[1] / "adapters"
@@ -79,16 +80,12 @@ class Origin:
     file: str
 
     @property
-    def is_built_in(self) -> bool:
-        return self.folder.path == BUILT_IN
+    def record(self) -> dict[str, str | None]:
+        """As a spec holds it."""
+        return {"folder": None if self.folder.path == BUILT_IN else str(self.folder.path), "file": self.file}
 
 
 @cache
 def _compiled(source: bytes, path: str) -> CodeType:
     """Every cell imports its adapter anew, and need not compile it anew."""
     return compile(source, path, "exec", dont_inherit=True)
-
-
-def digest(parts: object) -> str:
-    content = parts if isinstance(parts, bytes) else repr(parts).encode()
-    return hashlib.sha256(content).hexdigest()[:16]

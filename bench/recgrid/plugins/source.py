@@ -1,12 +1,12 @@
-"""How to make a fresh, unfitted adapter in any process, on any machine."""
+"""An adapter's code and files, from which any process on any machine makes it afresh."""
 
 import pickle
 import sys
+import uuid
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import cloudpickle
 import numpy as np
@@ -16,11 +16,12 @@ from recgrid.cell.result import Code
 from recgrid.contract import grammar
 from recgrid.contract.adapter import Adapter
 from recgrid.contract.arrays import Array
+from recgrid.contract.spec import Spec, digest
 from recgrid.errors import RecgridError, describe
 from recgrid.plugins.class_digest import address, class_digest
 from recgrid.plugins.discovery import adapters_of
 from recgrid.plugins.fingerprint import code_in_use, imports
-from recgrid.plugins.folder import Origin, digest
+from recgrid.plugins.folder import Origin
 
 
 @dataclass(frozen=True)
@@ -41,51 +42,73 @@ class Input:
 
 
 @dataclass(frozen=True)
-class Recipe:
-    name: str
-    values: dict[str, Any]
+class Source:
+    origin: Origin | None
+    """None for an instance whose class is in no plug-in folder."""
     inputs: dict[str, Input]
     """By parameter."""
-    origin: Origin | None
-    pickled: bytes
-    classes: dict[str, str]
-    """These two stand in for the origin, for a class that is in no plug-in folder."""
+    key: object
+    """It changes if the adapter may have, in a way that `Code` would not show."""
+    classes: dict[str, str] = field(default_factory=dict)
+    pickled: bytes = b""
+    """These two stand in for the origin."""
+    files: dict[str, str] = field(default_factory=dict)
+    """The digests of the files that it was read from, by path."""
 
     @classmethod
-    def of(cls, adapter: Adapter, origin: Origin | None, *, for_workers: bool = True) -> "Recipe":
-        values, inputs = grammar.given_values(adapter), read_inputs(adapter)
+    def of(cls, adapter: Adapter, origin: Origin | None) -> "Source":
         if origin:
-            return cls(adapter.name, values, inputs, origin, b"", {})
-        classes = {address(type(adapter)): class_digest(type(adapter))}
-        return cls(adapter.name, values, inputs, None, _pickled(adapter) if for_workers else b"", classes)
+            return cls(origin, read_inputs(adapter), origin.file)
+        # An instance can hold anything, so nothing that it once gave stands for what it gives now.
+        return cls(None, read_inputs(adapter), uuid.uuid4().hex, {address(type(adapter)): class_digest(type(adapter))})
 
-    def build(self, values: dict[str, Any], scratch: Path | None = None) -> Adapter:
-        """With `values` on top of its own. With `scratch`, its `Path` parameters name copies there."""
-        copies = {name: each.copy_in(scratch) for name, each in self.inputs.items()} if scratch else {}
+    def for_workers(self, adapter: Adapter) -> "Source":
+        return self if self.origin else replace(self, pickled=_pickled(adapter))
+
+    def build(self, spec: Spec, scratch: Path | None = None) -> Adapter:
+        """With `scratch`, its `Path` parameters name copies there."""
         if self.origin is None:
             plain: Adapter = pickle.loads(self.pickled)
         else:
             module = self.origin.folder.load(self.origin.file)
-            plain = next(kind for kind in adapters_of(module) if kind.name == self.name)()
-        return grammar.replace(plain, self.values | values | copies)
+            plain = next(kind for kind in adapters_of(module) if kind.name == spec.name)()
+        copies = {name: str(each.copy_in(scratch)) for name, each in self.inputs.items()} if scratch else {}
+        return spec.with_values(copies).applied_to(plain)
+
+    @cached_property
+    def own_files(self) -> dict[str, bytes]:
+        """The adapter's file, and those of its folder that it imports, directly or not."""
+        if self.origin is None:
+            return {}
+        sources, files = self.origin.folder.sources, [self.origin.file]
+        for file in files:  # it grows
+            names = imports(sources[file]).relative
+            files += [
+                each for each in sources if Path(each).parts[0].removesuffix(".py") in names and each not in files
+            ]
+        return {file: sources[file] for file in sorted(files)}
+
+    @property
+    def definition(self) -> Code:
+        """The code that gives a saved state its meaning, whatever ends its lines."""
+        return Code(
+            files={file: digest(text.splitlines()) for file, text in self.own_files.items()}, classes=self.classes
+        )
 
     def load_shared_code(self) -> None:
-        """Import the `_` files that the adapter's file names, so that they are not imported on its time."""
-        if self.origin:
-            folder = self.origin.folder
-            for name in sorted(imports(folder.sources[self.origin.file]).relative):
-                if name.startswith("_"):
-                    with suppress(Exception):  # if it is needed, the adapter's own import will raise again
-                        folder.load(name)
+        """Import the `_` files that the adapter needs, so that they are not imported on its time."""
+        for file in self.own_files:
+            if self.origin and file.startswith("_") and "/" not in file:
+                with suppress(Exception):  # if it is needed, the adapter's own import will raise again
+                    self.origin.folder.load(file)
 
-    def code(self, adapter: Adapter, since: float) -> Code:
-        """See `code_in_use`."""
+    def code_in_use(self, adapter: Adapter, since: float) -> Code:
         used = code_in_use(adapter, self.origin.folder if self.origin else None, since)
         return replace(used, classes=self.classes, inputs=self.input_digests)
 
     @cached_property
     def input_digests(self) -> dict[str, str]:
-        return {str(each.path): each.digest for each in self.inputs.values()}
+        return self.files | {str(each.path): each.digest for each in self.inputs.values()}
 
 
 def read_inputs(adapter: Adapter) -> dict[str, Input]:

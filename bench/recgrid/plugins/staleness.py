@@ -1,38 +1,38 @@
 """Whether the code behind a stored cell has changed since."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from recgrid.cell.result import Code
+from recgrid.contract.spec import Spec, digest
 from recgrid.plugins import fingerprint
 from recgrid.plugins.class_digest import class_digest, find_class
-from recgrid.plugins.folder import BUILT_IN, Folder, digest
-from recgrid.plugins.source import Recipe
+from recgrid.plugins.folder import BUILT_IN, Folder
+from recgrid.plugins.source import Source
 
 GONE = "gone"
 
 
 class Staleness:
-    """`running` are this command's adapters. Others are looked for where their cells say that they were."""
+    """`running` are this command's adapters, by name. Others are looked for where their cells say that they were."""
 
-    def __init__(self, running: Iterable[object] = ()) -> None:
-        self.running = {recipe.name: recipe for recipe in running if isinstance(recipe, Recipe)}
-        self._folder, self._content, self._definition = cache(Folder), cache(_content), cache(class_digest)
+    def __init__(self, running: Mapping[str, Source] | None = None) -> None:
+        self.running = running or {}
+        self._folder, self._content, self._class_digest = cache(Folder), cache(_content), cache(class_digest)
 
-    def __call__(self, record: dict[str, Any], stored: Code) -> bool:
-        if any(self(member, stored.members[member["label"]]) for member in record.get("members", ()) if stored.members):
+    def __call__(self, spec: Spec, stored: Code) -> bool:
+        if any(self(each, stored.members[each.label]) for each in spec.members if each.label in stored.members):
             return True
-        running, source = self.running.get(record["name"]), record["source"]
+        running, source = self.running.get(spec.name), spec.source
         if running and (running.origin is None) != (source is None):
             return True
         folder = self._folder(Path(source["folder"] or BUILT_IN)) if source else None
         if running and running.origin:
             folder = running.origin.folder
         harness = {part: fingerprint.harness(part) for part in stored.harness}
-        if folder and not running and source["file"] not in folder.sources:
+        if folder and source and not running and source["file"] not in folder.sources:
             return harness != stored.harness  # the adapter is not on this machine: judge by what can be seen
         current = Code(
             harness=harness,
@@ -49,10 +49,10 @@ class Staleness:
         places = (Path(root, name) for root in [*sys.path, *roots])
         return next((self._content(place) for place in places if place.is_file()), GONE)
 
-    def _classes(self, stored: Code, running: Recipe | None) -> dict[str, str]:
+    def _classes(self, stored: Code, running: Source | None) -> dict[str, str]:
         if running:
             return {where: running.classes.get(where, GONE) for where in stored.classes}
-        return {where: self._definition(kind) for where in stored.classes if (kind := find_class(where))}
+        return {where: self._class_digest(kind) for where in stored.classes if (kind := find_class(where))}
 
 
 def _content(path: Path) -> str:

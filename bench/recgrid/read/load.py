@@ -9,7 +9,7 @@ import numpy as np
 
 from recgrid.contract.arrays import Array, frozen
 from recgrid.contract.features import Features
-from recgrid.data.dataset import Dataset
+from recgrid.data.dataset import Dataset, Described
 from recgrid.errors import RecgridError
 from recgrid.options import DataOptions, arguments
 from recgrid.read import files
@@ -35,8 +35,7 @@ class SideFile:
     bundled: files.File | None = None
 
 
-def load(options: DataOptions, test: Any = None, new_stock: bool = False) -> Dataset:
-    """With `new_stock`, items that only a features file names join the catalogue."""
+def load(options: DataOptions, test: Any = None) -> Dataset:
     is_split = is_split_folder(options.dataset)
     feed = _split_feed(options, test) if is_split else locate(options.dataset, options)
     users = _side_file("user", options.users, options.user_columns, feed.users, options)
@@ -52,7 +51,7 @@ def load(options: DataOptions, test: Any = None, new_stock: bool = False) -> Dat
         data = replace(data, is_public=data.is_public and test is None)
     if not is_split:
         data = _without_equal_ratings(data)
-    data = _with_side(replace(reading, data=data), items, options, new_stock and options.items is not None)
+    data = _with_side(replace(reading, data=data), items, options)
     data = _with_side(replace(reading, data=data), users, options)  # second, as it may name items by their titles
     return data.noting(feed.credit) if feed.credit else data
 
@@ -136,8 +135,7 @@ def _side_file(
     return SideFile(role, wanted, read_features(name_of(path), files.members(path), hints))
 
 
-def _with_side(events: Reading, file: SideFile, options: DataOptions, new_stock: bool = False) -> Dataset:
-    """With `new_stock`, the file's other items join the data."""
+def _with_side(events: Reading, file: SideFile, options: DataOptions) -> Dataset:
     data = events.data
     if file.table is not None:
         side = read_side(file.table, file.role, file.wanted, events)
@@ -149,12 +147,12 @@ def _with_side(events: Reading, file: SideFile, options: DataOptions, new_stock:
         except RecgridError as error:  # nobody asked for this file, so it cannot stop the run
             return data.noting(f"{file.bundled.name} is not read: {error}")
     data = data.noting(side.note)
+    ids = data.user_ids if file.role == "user" else data.item_ids
+    features, others = side.features.take(positions(ids, side.ids)), np.flatnonzero(positions(side.ids, ids) < 0)
+    new = Described(side.ids[others], side.features.take(others)) if len(others) and file.table is not None else None
     if file.role == "user":
-        return replace(data, user_features=side.features.take(positions(data.user_ids, side.ids)))
-    if new_stock:
-        data = _reindexed(data, data.user_ids, _united(data.item_ids, side.ids))
-    features = side.features.take(positions(data.item_ids, side.ids))
-    return replace(data, item_features=_with_titles_of(features, data.item_features))
+        return replace(data, user_features=features, new_users=new)
+    return replace(data, item_features=_with_titles_of(features, data.item_features), new_items=new)
 
 
 def _with_titles_of(features: Features, other: Features) -> Features:

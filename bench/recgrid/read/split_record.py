@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from recgrid.contract.arrays import Array
-from recgrid.contract.features import Features
+from recgrid.contract.features import GROUPS, Features
 from recgrid.data.events import Events
 from recgrid.data.fold import CONTEXT, FILTERED, HELD, TRAINING
 from recgrid.errors import RecgridError
@@ -35,7 +35,6 @@ HEADERS = {
     "order": "order",
 }
 NUMBER = "event"
-GROUPS = {"categories": object, "tags": object, "numbers": float, "texts": object}
 
 
 @dataclass(frozen=True)
@@ -91,23 +90,19 @@ def fold_files(fold: int) -> dict[np.int8, str]:
 
 def described(ids: Array, features: Features) -> dict[str, Any]:
     """Users or items as plain JSON values."""
-    content = {"ids": ids.tolist(), "titles": None if features.titles is None else features.titles.tolist()}
-    for group in GROUPS:
-        columns = getattr(features, group).items()
-        content[group] = [[name, _without_nan(column)] for name, column in columns]
+    content = {"ids": ids.tolist()} | features.as_lists()
+    for group in GROUPS:  # as lists, since the checksum sorts keys and the columns' order matters
+        content[group] = [[name, _without_nan(column)] for name, column in content[group].items()]
     return content
 
 
-def _without_nan(column: Array) -> list[Any]:
+def _without_nan(column: list[Any]) -> list[Any]:
     """JSON has none."""
-    return [None if isinstance(entry, float) and math.isnan(entry) else entry for entry in column.tolist()]
+    return [None if isinstance(entry, float) and math.isnan(entry) else entry for entry in column]
 
 
 def from_described(content: Mapping[str, Any]) -> tuple[Array, Features]:
-    ids = np.array(content["ids"], object)
-    titles = None if content["titles"] is None else np.array(content["titles"], object)
-    groups = {group: {name: np.array(own, kind) for name, own in content[group]} for group, kind in GROUPS.items()}
-    return ids, Features(len(ids), titles, **groups)
+    return np.array(content["ids"], object), Features.from_lists(len(content["ids"]), content)
 
 
 def checksum(content: Mapping[str, Any]) -> str:

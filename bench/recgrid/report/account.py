@@ -43,7 +43,7 @@ def _counts(folds: list[dict[str, int]]) -> str:
 def notes(summary: Summary) -> list[str]:
     """One for each distinct note, with the models that it is about. Skipped default models share one."""
     lines = sorted(summary.lines, key=lambda line: (line.status == "ok", line.label))
-    unasked = [line for line in lines if line.status == "skipped" and line.record["default"]]
+    unasked = [line for line in lines if line.status == "skipped" and line.spec.default]
     about: dict[str, list[Row]] = defaultdict(list)
     for line in lines:
         if line.status == "ok":
@@ -58,7 +58,7 @@ def notes(summary: Summary) -> list[str]:
 def _unasked(lines: list[Row]) -> list[str]:
     names: dict[str, dict[str, None]] = defaultdict(dict)
     for line in lines:
-        names[line.note][line.record["name"]] = None
+        names[line.note][line.spec.name] = None
     reasons = "; ".join(f"{note} ({', '.join(own)})" for note, own in names.items())
     return [f"default models skipped: {reasons}"] if lines else []
 

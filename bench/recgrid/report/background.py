@@ -18,7 +18,7 @@ def _winner(summary: Summary) -> Iterator[str]:
     if not winner or winner.is_baseline:
         return
     if about := summary.described(winner).get("about"):
-        yield f"How {winner.record['name']} works: {about}"
+        yield f"How {winner.spec.name} works: {about}"
     if baseline:
         metric = summary.headlines["ranking"]
         gaps = [

@@ -31,9 +31,8 @@ def _methods(line: Row) -> list[str]:
 
 
 def _left_out(line: Row) -> list[str]:
-    faults = {label: "its own cell did not finish" for each in line.blendings for label in each.lacking}
-    faults |= {label: fault for each in line.blendings for label, fault in each.faults.items()}
+    faults = {label: fault for each in line.blendings for label, fault in each.faults.items()}
     sentences = [f"{label} was left out: {fault}." for label, fault in faults.items()]
-    if idle := len(line.members) - len(line.shares.keys() | faults.keys()):
-        sentences.append(f"Of its {len(line.members)} models, it left out {idle} that added nothing sure.")
+    if idle := len(line.spec.members) - len(line.shares.keys() | faults.keys()):
+        sentences.append(f"Of its {len(line.spec.members)} models, it left out {idle} that added nothing sure.")
     return sentences

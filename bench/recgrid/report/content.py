@@ -3,7 +3,7 @@
 import numpy as np
 
 from recgrid.cell import metrics as m
-from recgrid.report.advice import ready_to_use
+from recgrid.contract import grammar
 from recgrid.report.glossary import meanings
 from recgrid.report.row import Row
 from recgrid.report.summary import Summary
@@ -93,7 +93,10 @@ def _segments(summary: Summary, title: str, metric: str, names: tuple[str, ...],
 
 def tuning_tables(summary: Summary) -> list[TextTable]:
     tuned = [line for line in summary.lines if "tune_s" in line.mean]
-    rows = [[line.label, ready_to_use(line), figure(line.mean["tune_s"], 1)] for line in tuned]
-    caption = "Each fold chose its own values; these gained most on validation data. trials.csv has every trial."
+    rows = [
+        [line.label, grammar.join(line.spec.name, line.final_spec.parameters), figure(line.mean["tune_s"], 1)]
+        for line in tuned
+    ]
+    caption = "Each fold chose its own values; these are the last fold's. trials.csv has every trial."
     header = ["model", "values", "tune_s"]
     return [TextTable("Tuning", header, rows, caption, text_columns=2, meanings=meanings(header))] if rows else []

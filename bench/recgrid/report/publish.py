@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from recgrid.cell.metrics import length
-from recgrid.plugins.folder import digest
+from recgrid.contract.spec import digest
 from recgrid.report import account, advice, content, records, verdict
 from recgrid.report.background import background
 from recgrid.report.blends import blend_tables
@@ -35,7 +35,7 @@ class Chart:
 class Report:
     def __init__(self, summary: Summary, examples: bool = False) -> None:
         """`examples` asks for a few users' histories and lists on the page, which public data has anyway."""
-        self.summary, self.shows_examples = summary, examples or summary.run["data"].get("public", False)
+        self.summary, self.shows_examples = summary, examples or summary.run["data"]["public"]
         self.title = f"recgrid: {summary.title}"
         self.verdict, self.steps = verdict.verdict(summary), advice.next_steps(summary)
         self.fit_command = advice.fit_command(summary)

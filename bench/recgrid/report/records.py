@@ -41,7 +41,7 @@ def fold_records(summary: Summary) -> Records:
     entries = [
         {"adapter": line.label, "fold": slot.fold + 1, "run": slot.run + 1, "status": result.status}
         | result.values
-        | {"machine": result.machine, "best_epoch": result.curve.best_epoch if result.curve else None}
+        | {"machine": result.machine, "best_epoch": result.best_epoch}
         for line in summary.best_first
         for slot, result in line.cells.items()
     ]
@@ -69,7 +69,7 @@ def segment_records(summary: Summary) -> Records:
 def trial_records(summary: Summary) -> Records:
     entries = [
         {"adapter": line.label, "fold": slot.fold + 1, "trial": number, **asdict(trial)}
-        | {"parameters": grammar.join(line.record["name"], trial.values), "chosen": result.tuning.chose(trial)}
+        | {"parameters": grammar.join(line.spec.name, trial.values), "chosen": result.tuning.chose(trial)}
         for line in summary.best_first
         for slot, result in line.cells.items()
         if result.tuning and not slot.run

@@ -3,12 +3,12 @@
 import math
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
 from recgrid.cell import metrics as m
 from recgrid.cell.result import Blending, Curve, Result
+from recgrid.contract.spec import Spec
 from recgrid.plugins.staleness import Staleness
 from recgrid.report.statistics import Design, Estimate, estimate
 from recgrid.store.cells import Cell
@@ -32,7 +32,7 @@ class Row:
     """One row over all its folds and runs."""
 
     folder: str
-    record: dict[str, Any]
+    spec: Spec
     label: str
     status: str = "ok"
     notes: list[str] = field(default_factory=list)
@@ -55,17 +55,12 @@ class Row:
 
     @property
     def is_baseline(self) -> bool:
-        return self.record.get("name") in BASELINES
+        return self.spec.name in BASELINES
 
     @property
     def habit(self) -> str:
         """What a baseline does."""
-        return BASELINES[self.record["name"]]
-
-    @property
-    def members(self) -> list[dict[str, Any]]:
-        """The records of the models that a blend chose among; none for any other row."""
-        return list(self.record.get("members", ()))
+        return BASELINES[self.spec.name]
 
     @property
     def blendings(self) -> list[Blending]:
@@ -77,6 +72,20 @@ class Row:
         labels = {label for each in self.blendings for label in each.shares}
         means = {label: float(np.mean([each.shares.get(label, 0) for each in self.blendings])) for label in labels}
         return dict(sorted(means.items(), key=lambda item: (-item[1], item[0])))
+
+    @property
+    def last_fold(self) -> Result:
+        """Of the first run."""
+        return self.cells[max(slot for slot in self.cells if not slot.run)]
+
+    @property
+    def final_spec(self) -> Spec:
+        """With the tuned values, the epochs and the members of the last fold."""
+        result, spec = self.last_fold, self.spec
+        if result.tuning and result.tuning.best:
+            spec = spec.with_values(result.tuning.best.values)
+        members = result.blending.members if result.blending else ()
+        return replace(spec, epochs=result.best_epoch, members=members)
 
     @property
     def runs(self) -> int:
@@ -126,10 +135,10 @@ class Row:
 
 def some_of(lines: list[Row]) -> str:
     """A short phrase for any number of rows. Where they are many, those of one adapter are counted together."""
-    sizes = Counter(line.record.get("name") for line in lines)
+    sizes = Counter(line.spec.name for line in lines)
     phrases: Counter[str] = Counter()
     for line in lines:
-        name = line.record.get("name")
+        name = line.spec.name
         together = len(lines) > MOST_NAMED and name and sizes[name] > 1
         phrases[f"{sizes[name]} {name} models" if together else line.label] += 1
     named = list(phrases)
@@ -143,32 +152,32 @@ def listed(phrases: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(phrases[:-1]), phrases[-1]]))
 
 
-def read_row(stored: RowCells, record: dict[str, Any] | None, design: Design, stale: Staleness) -> Row:
-    """`record` is the row's own, if it is one of this command's."""
+def read_row(stored: RowCells, spec: Spec | None, design: Design, stale: Staleness) -> Row:
+    """`spec` is the row's, if it is one of this command's."""
     runs = stored.whole_runs
     cells = {slot: stored.shown[slot] for slot in sorted(stored.slots(runs))} or stored.shown | stored.pending
-    record = next((cell.row for cell in cells.values()), record or {})
-    line = Row(stored.path.name, record, record.get("label", stored.path.name))
+    spec = next((cell.spec for cell in cells.values()), spec or Spec(stored.path.name, ""))
+    line = Row(stored.path.name, spec, spec.label)
     line.cells = {slot: cell.result for slot, cell in cells.items()}
     line.commands = [cell.command for cell in cells.values()]
     if runs:
         _add_figures(line, design)
         if advice := cells[Slot(0)].result.note:
             line.notes.append(advice)
-        if any(stale(record, cell.result.code) for cell in cells.values()):
+        if any(stale(spec, cell.result.code) for cell in cells.values()):
             line.status = "stale"
             line.notes.append("its code or libraries have changed since; run it again")
-        if setback := _setback(stored.shown | stored.pending):
-            line.notes.append(f"keeps its earlier figures, as the latest attempt ended in {': '.join(setback)}")
-    elif setback := _setback(cells):
-        line.status, line.notes = setback[0], [setback[1]]
+        if failure := _failure(stored.shown | stored.pending):
+            line.notes.append(f"keeps its earlier figures, as the latest attempt ended in {': '.join(failure)}")
+    elif failure := _failure(cells):
+        line.status, line.notes = failure[0], [failure[1]]
     else:
         line.status, line.notes = "incomplete", [f"{_what_is_missing(stored, cells)}; run it again to finish"]
     line.cells = {slot: replace(result, per_query={}) for slot, result in line.cells.items()}
     return line
 
 
-def _setback(cells: dict[Slot, Cell]) -> tuple[str, str] | None:
+def _failure(cells: dict[Slot, Cell]) -> tuple[str, str] | None:
     """The worst status among the cells, and its note; None if all finished."""
     unfinished = [(slot, cell.result) for slot, cell in cells.items() if not cell.ok]
     if not unfinished:

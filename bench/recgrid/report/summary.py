@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from recgrid.cell import metrics as m
 from recgrid.contract import grammar
+from recgrid.contract.spec import Spec
 from recgrid.data.protocol import Protocol
 from recgrid.errors import RecgridError
 from recgrid.plugins.staleness import Staleness
@@ -17,6 +19,7 @@ from recgrid.report.row import Row, read_row
 from recgrid.report.statistics import Comparison, Design, compare
 from recgrid.store.folder import IDS, Store
 from recgrid.store.row_cells import RowCells
+from recgrid.store.run_record import RunRecord
 
 OFTEN = 0.1
 """From this share, short lists and fallbacks to the mean are flagged."""
@@ -30,7 +33,8 @@ FOR_MANY_TARGETS = ("ndcg", "recall", "precision", "hit")
 
 @dataclass(frozen=True)
 class Summary:
-    run: dict[str, Any]
+    run: RunRecord
+    path: Path
     protocol: Protocol
     lines: list[Row]
     damage: list[str]
@@ -117,7 +121,7 @@ class Summary:
         """So many of a task's best models, and its baselines, best first."""
         ranked = self.ranked(self.headlines[task])
         models = sorted((line for line in ranked if not line.is_baseline), key=lambda line: not line.competes)
-        return [line for line in ranked if line in models[:count] or line.record["name"] in self.baselines[task]]
+        return [line for line in ranked if line in models[:count] or line.spec.name in self.baselines[task]]
 
     def total(self, count: str) -> int:
         """One of the folds' counts, summed over them."""
@@ -125,7 +129,7 @@ class Summary:
 
     def described(self, line: Row) -> dict[str, Any]:
         """What run.json says of a row's adapter; older folders say nothing."""
-        return dict(self.run.get("models", {}).get(line.folder, {}))
+        return dict(self.run["models"].get(line.folder, {}))
 
     def ranked(self, metric: str) -> list[Row]:
         """The rows that have a metric, best first."""
@@ -143,22 +147,37 @@ class Summary:
         return next(line for line in self.lines if line.label == label)
 
 
-def summarise(store: Store, stale: Staleness, running: Mapping[str, dict[str, Any]]) -> Summary:
-    """Every row stored in the folder, and those of this command: `running` has their records, by folder."""
+def summarise(store: Store, stale: Staleness, running: Mapping[str, Spec]) -> Summary:
+    """Every row stored in the folder, and those of this command: `running` has their specs, by folder."""
     protocol = Protocol.from_record(store.run["protocol"])
     design = Design.of(protocol.split, store.run["folds"])
     folders = sorted({*store.rows(), *running})
     lines = [read_row(RowCells(store, folder), running.get(folder), design, stale) for folder in folders]
+    by_folder = {line.folder: line for line in lines}
+    for line in lines:
+        if line.status == "ok" and _has_retuned_member(line, by_folder):
+            line.status = "stale"
+            line.notes.append("a member has been tuned to other values since; run it again")
     uses = Counter(line.label for line in lines)
     for line in lines:
-        if uses[line.label] > 1 and line.folder not in running and line.record:  # a default has changed since
-            line.label = grammar.join(line.record["name"], line.record["parameters"]) + f" [{line.folder[-8:]}]"
+        if uses[line.label] > 1 and line.folder not in running and line.spec.name:  # a default has changed since
+            line.label = grammar.join(line.spec.name, line.spec.parameters) + f" [{line.folder[-8:]}]"
     damage = [] if store.ids_are_intact() else [f"{IDS} is missing or damaged; the next run writes it again"]
-    summary = Summary(store.run, protocol, lines, damage)
+    summary = Summary(store.run, store.path, protocol, lines, damage)
     for line in lines:
         if line.mean:
             line.notes += _flags(line, summary)
     return summary
+
+
+def _has_retuned_member(blend: Row, by_folder: Mapping[str, Row]) -> bool:
+    members = [by_folder[spec.folder] for spec in blend.spec.members if spec.folder in by_folder]
+    return any(
+        result.blending.is_outdated(member.spec.label, member.cells[slot].tuning)
+        for slot, result in blend.cells.items()
+        for member in members
+        if result.blending and slot in member.cells
+    )
 
 
 def stored_metrics(asked: Iterable[str], summaries: Collection[Summary]) -> list[str]:

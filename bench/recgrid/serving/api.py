@@ -1,26 +1,35 @@
 """From options to a model and its lists, for Python and for the command line."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from recgrid.options import DataOptions, build, checked_device, several
-from recgrid.serving.archive import check_target
+from recgrid.options import PARSING, DataOptions, build, checked_device, several
 from recgrid.serving.export import Batch, frame
 from recgrid.serving.loading import load_model
 from recgrid.serving.model import Model
-from recgrid.serving.options import READING, FitOptions, RecommendOptions, ServeOptions, SimilarOptions
-from recgrid.serving.users import NEW_PERSON
+from recgrid.serving.model_file import check_target
+from recgrid.serving.options import FitOptions, RecommendOptions, ServeOptions, SimilarOptions
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 
-def fit(dataset: Any, adapter: Any = (), **options: Any) -> Model:
-    """Fit one model on all the data; or with `blend=True`, a blend of several. With `out=`, save it too."""
-    return fit_and_save(build(FitOptions, {"dataset": dataset, "adapters": adapter} | options))
+def fit(source: Any = None, /, adapter: Any = (), **options: Any) -> Model:
+    """Fit the winner of a run's `Results`; or one model on a data set, or with `blend=True` a blend of several.
+
+    With `out=`, save it too.
+    """
+    from recgrid.api import Results
+
+    if isinstance(source, Results):
+        instances = [each for each in source.adapters if not isinstance(each, str)]
+        given = {"from_run": source.path, "adapters": [*several(adapter), *instances]}
+    else:
+        given = {"dataset": source, "adapters": adapter}
+    return fit_and_save(build(FitOptions, given | options))
 
 
 def load(
@@ -49,25 +58,19 @@ def fit_and_save(options: FitOptions) -> Model:
 
 
 def recommendations(options: RecommendOptions) -> Iterator[Batch]:
-    """A model that is fitted now takes the person of `--like` into its training data, as any adapter can serve that."""
-    chosen = _picked(options, ["user", "like", "histories", "all_users", "top", "exclude", "only", "seen", "explore"])
-    joins_training = options.like if options.model is None else ()
-    if joins_training:
-        chosen |= {"user": (*options.user, NEW_PERSON), "like": ()}
-    yield from _model(options, joins_training).list_batches(**chosen, **_picked(options, READING))
+    names = ["user", "like", "histories", "all_users", "top", "exclude", "only", "seen", "explore", *PARSING]
+    yield from _model(options).list_batches(**_picked(options, names))
 
 
 def similarities(options: SimilarOptions) -> Iterator[Batch]:
     yield from _model(options).similar_batches(**_picked(options, ["item", "all_items", "top", "exclude", "only"]))
 
 
-def _model(options: ServeOptions, likes: Sequence[object] = ()) -> Model:
+def _model(options: ServeOptions) -> Model:
     if options.model:
         return load(options.model, **_picked(options, ["adapter_dir", "threads", "device"]))
-    from recgrid.serving.fitting import fit_model
-
     data_options = _picked(options, [each.name for each in fields(DataOptions)])
-    return Model(fit_model(FitOptions(adapters=(options.adapter,), **data_options), likes))
+    return fit_and_save(FitOptions(adapters=(options.adapter,), **data_options))
 
 
 def _picked(options: DataOptions, names: list[str]) -> dict[str, Any]:

@@ -7,10 +7,11 @@ from recgrid.options import FLAT
 from recgrid.serving.options import FitOptions, RecommendOptions, SimilarOptions
 
 
-def fit(options: Annotated[FitOptions, FLAT]) -> int:
+def fit(options: Annotated[FitOptions | None, FLAT] = None) -> int:
     """Fit one model, or a blend, on all the data, and save it."""
     from recgrid.serving.api import fit_and_save
 
+    options = options or FitOptions()  # with no flags, it says which are needed
     if options.out is None:
         raise RecgridError("say where to save the model, as in --out shop.recgrid")
     fit_and_save(options)
@@ -22,7 +23,7 @@ def recommend(options: Annotated[RecommendOptions | None, FLAT] = None) -> int:
     from recgrid.serving.api import recommendations
     from recgrid.serving.export import deliver
 
-    options = options or RecommendOptions()  # with no flags, it says which are needed
+    options = options or RecommendOptions()
     deliver(recommendations(options), options.out)
     return 0
 

@@ -1,19 +1,20 @@
-"""From options to a fitted model."""
+"""From options to a fitted model: a plan whose one fold is all the data."""
 
-import copy
+import sys
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from dataclasses import replace
 
-from recgrid.blend.lists import ListBlend
-from recgrid.blend.ratings import RatingBlend
+from recgrid.blend.jobs import KINDS, learn_blend
 from recgrid.cell.device import check_device
-from recgrid.cell.ensemble import Ensemble
+from recgrid.cell.meter import Meter
+from recgrid.cell.result import Blending
+from recgrid.cell.run import Context, run_validation
 from recgrid.cell.setting import Setting
 from recgrid.contract import grammar
 from recgrid.contract.adapter import Adapter
 from recgrid.contract.needs import unmet
-from recgrid.contract.train import Profile
+from recgrid.contract.spec import LIST_BLEND, RATING_BLEND, Spec
 from recgrid.data.dataset import Dataset
 from recgrid.data.defaults import choose_seen, choose_split
 from recgrid.data.fold import Fold
@@ -21,56 +22,89 @@ from recgrid.data.ordered_splits import Last
 from recgrid.data.protocol import Protocol, TooLittle, parse_split
 from recgrid.data.random_splits import Holdout
 from recgrid.data.split import Split
-from recgrid.errors import RecgridError
+from recgrid.errors import RecgridError, describe
+from recgrid.experiment.models import Models
 from recgrid.machine import available_memory, too_big
 from recgrid.plugins.discovery import discover
-from recgrid.plugins.source import Recipe
 from recgrid.read.load import load
-from recgrid.serving.fitted import Fitted
-from recgrid.serving.items import Stock
+from recgrid.serving.fitted import FITTING, Fitted, Part
+from recgrid.serving.measured import read_measured
 from recgrid.serving.options import FitOptions
-from recgrid.serving.users import with_new_person
 from recgrid.terminal import say
 
 
-def fit_model(options: FitOptions, likes: Sequence[object] = ()) -> Fitted:
-    """With `likes`, a new person who has them is added to the data, as its last user."""
-    adapters, recipes = _adapters(options)
-    data, protocol = _data(options, any(adapter.scores_new_items for adapter in adapters.values()))
-    if likes:
-        data = with_new_person(data, protocol, Stock(data).named(likes, "--like"))
-    profile = Setting.of(data, protocol).profile(Fold.whole(data.events))
-    if options.blend:
-        adapter: Adapter = _blend(adapters, profile)
-    else:
-        (adapter,) = adapters.values()
-    if obstacle := _obstacle(adapter, profile):
-        raise RecgridError(f"{adapter} {obstacle}")
-    fitted = Fitted(data, protocol, adapter, recipes, options.threads, options.device)
-    fitted.fit()
-    if isinstance(adapter, Ensemble):
-        _describe(adapter, profile)
+def fit_model(options: FitOptions) -> Fitted:
+    if options.from_run:
+        return _fit_measured(options)
+    models = Models(discover(options.adapter_dir))
+    models.choose(options.adapters)
+    if not models.specs:
+        raise RecgridError("name the model to fit, as in --adapter ease")
+    if len(models.specs) > 1 and not options.blend:
+        raise RecgridError("this takes one model, with one value for each parameter; `recgrid fit --blend` takes more")
+    if options.split:
+        parse_split(options.split)  # a slip shows before a large file is read
+    data, protocol = _data(options, list(models.adapters.values()))
+    protocol = replace(protocol, split=_validating_split(data, protocol, options.split))
+    fitted = Fitted(next(iter(models.specs)), data, protocol, options.threads, options.device)
+    if not options.blend:
+        return _fit(fitted, models, models.specs[fitted.label], None)
+    of_ratings = all(adapter.predicts_ratings for adapter in models.adapters.values())
+    spec, blending = _learn(fitted, models, RATING_BLEND if of_ratings else LIST_BLEND)
+    return _fit(fitted, models, spec, blending)
+
+
+def _fit_measured(options: FitOptions) -> Fitted:
+    run = read_measured(options)
+    data, protocol = _data(run.options, list(run.models.adapters.values()))
+    fitted = Fitted(run.spec.label, data, replace(protocol, split=run.split), options.threads, options.device)
+    return _fit(fitted, run.models, run.spec, run.blending)
+
+
+def _fit(fitted: Fitted, models: Models, spec: Spec, blending: Blending | None) -> Fitted:
+    for part in spec.parts:
+        if obstacle := _obstacle(models.adapter(part), fitted):
+            raise RecgridError(f"{part.label} {obstacle}")
+    fitted.label = spec.label
+    fitted.parts = [fitted.fit(Part(part, models.adapter(part), models.sources[part.label])) for part in spec.parts]
+    if blending:
+        fitted.blend = KINDS[spec.name](blending, fitted.train, fitted.protocol)
+        shares = ", ".join(f"{label} {share:.0%}" for label, share in blending.shares.items())
+        say(f"{spec.label} is {blending.method}. Members: {shares}")
     return fitted
 
 
-def _adapters(options: FitOptions) -> tuple[dict[str, Adapter], dict[str, Recipe]]:
-    """Checked before any data is read. A blend's members are in an order that the command's does not change."""
-    catalogue = discover(options.adapter_dir)
-    named = {str(adapter): adapter for given in options.adapters for adapter in catalogue.resolve(given)}
-    if not named:
-        raise RecgridError("name the model to fit, as in --adapter ease")
-    if len(named) > 1 and not options.blend:
-        raise RecgridError("this takes one model, with one value for each parameter; `recgrid fit --blend` takes more")
-    if options.split:
-        parse_split(options.split)
-    check_device(options.device, named.values())
-    origins = catalogue.origins
-    recipes = {label: Recipe.of(each, origins.get(type(each)), for_workers=False) for label, each in named.items()}
-    return {label: copy.copy(named[label]) for label in sorted(named)}, recipes
+def _learn(fitted: Fitted, models: Models, name: str) -> tuple[Spec, Blending]:
+    """The blend of the members that it keeps."""
+    context, answers, candidates = Context(fitted.setting, fitted.everything, Meter()), {}, []
+    for spec in sorted(models.specs.values(), key=lambda spec: spec.folder):
+        adapter = models.adapter(spec)
+        try:
+            if adapter.predicts_ratings and name == LIST_BLEND:
+                raise RecgridError("it predicts ratings, and this blend is of lists")
+            if obstacle := _obstacle(adapter, fitted):
+                raise RecgridError(f"it {obstacle}")
+            with FITTING, redirect_stdout(sys.stderr):
+                result = run_validation(context, adapter)
+        except Exception as error:  # one member's trouble costs the blend only that member
+            say(f"{spec.label} is left out: {describe(error)}")
+            continue
+        assert result.answers
+        answers[spec.label] = result.answers
+        candidates.append(replace(spec, epochs=result.best_epoch))
+    if not candidates:
+        raise RecgridError("none of the models can be fitted on this data")
+    learnt = learn_blend(context, spec=Spec(name, name, members=tuple(candidates)), answers=answers)
+    if learnt.note:
+        say(f"{name} {learnt.note}")
+    assert learnt.blending
+    return Spec(name, name, members=learnt.blending.members), learnt.blending
 
 
-def _data(options: FitOptions, new_stock: bool) -> tuple[Dataset, Protocol]:
-    data = load(options, new_stock=new_stock).whole()
+def _data(options: FitOptions, adapters: Sequence[Adapter]) -> tuple[Dataset, Protocol]:
+    """Users and items that only a features file names join it, if the models can score them."""
+    check_device(options.device, adapters)
+    data = load(options, options.test).whole()
     seen, reason = choose_seen(data)
     protocol = Protocol(Holdout(), options.seed, options.relevant, options.seen or seen, options.min_interactions)
     data = protocol.prepare(data)
@@ -78,8 +112,11 @@ def _data(options: FitOptions, new_stock: bool) -> tuple[Dataset, Protocol]:
         say(note)
     if seen == "allow" and not options.seen:
         say(f"Defaults: allow seen items, as {reason}. Change with --seen.")
-    protocol = replace(protocol, min_interactions=1)  # the data is filtered now
-    return data, replace(protocol, split=_validating_split(data, protocol, options.split))
+    if any(adapter.scores_new_users for adapter in adapters):
+        data = data.with_new_users()
+    if all(adapter.scores_new_items for adapter in adapters):
+        data = data.with_new_items()
+    return data, replace(protocol, min_interactions=1)  # the data is filtered now
 
 
 def _validating_split(data: Dataset, protocol: Protocol, asked: str | None) -> Split:
@@ -93,33 +130,9 @@ def _validating_split(data: Dataset, protocol: Protocol, asked: str | None) -> S
     return grammar.replace(simplest, {"context": 0}) if isinstance(simplest, Last) else simplest
 
 
-def _blend(adapters: dict[str, Adapter], profile: Profile) -> Adapter:
-    """Of ratings if all of them predict ratings; else of those that rank."""
-    of_ratings = all(adapter.predicts_ratings for adapter in adapters.values())
-    members = {}
-    for label, adapter in adapters.items():
-        if adapter.predicts_ratings and not of_ratings:
-            say(f"{label} is left out: it predicts ratings, and this blend is of lists")
-        elif obstacle := _obstacle(adapter, profile):
-            say(f"{label} is left out: it {obstacle}")
-        else:
-            members[label] = adapter
-    if not members:
-        raise RecgridError("none of the models can be fitted on this data")
-    return (RatingBlend if of_ratings else ListBlend).of(members)
-
-
-def _obstacle(adapter: Adapter, profile: Profile) -> str | None:
+def _obstacle(adapter: Adapter, fitted: Fitted) -> str | None:
+    profile = fitted.setting.profile(fitted.everything)
     if reason := unmet(adapter, profile):
         return reason
     need, room = adapter.memory(profile), available_memory()
     return too_big(need, room, adapter.lighter) if need > room else None
-
-
-def _describe(blend: Ensemble, profile: Profile) -> None:
-    for label, fault in blend.blending.faults.items():
-        say(f"{label} is left out: {fault}")
-    shares = ", ".join(f"{label} {share:.0%}" for label, share in blend.blending.shares.items())
-    say(f"{blend} is {blend.blending.method}. Members: {shares}")
-    if advice := blend.advice(profile):
-        say(f"{blend} {advice}")

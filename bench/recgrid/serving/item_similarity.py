@@ -9,24 +9,36 @@ from recgrid import kernels
 from recgrid.contract.arrays import Array, Block, dense, occupied
 from recgrid.contract.features import incidence, words
 from recgrid.contract.train import Train
+from recgrid.data.dataset import Dataset
 
 PRIOR_USERS = 5
 """Each audience counts as this much larger, or two items with one buyer in common would be perfectly alike."""
 
 
 class ItemSimilarity:
-    def __init__(self, train: Train) -> None:
-        self.train = train
+    """An item is a position in `catalogue`, which begins with the model's items. Similar ones are among the model's."""
+
+    def __init__(self, train: Train, data: Dataset) -> None:
+        self.train, self.data = train, data
 
     def cosines(self, items: Array) -> Block:
-        """len(items) x all items: between their audiences; for new stock, which has none, between their features."""
-        is_new = ~self.liked[items]
+        """Between the items' audiences; for new stock, which has none, between their features."""
+        is_new = ~self.is_liked(items)
         if not is_new.any():
             return self._by_audience(items)
-        return np.where(is_new[:, None], dense(self._by_content(items)), dense(self._by_audience(items)))
+        by_content = dense(self._by_content(items))[:, : len(self._liked)]
+        return np.where(is_new[:, None], by_content, dense(self._by_audience(np.where(is_new, 0, items))))
+
+    def is_liked(self, items: Array) -> Array:
+        liked: Array = (items < len(self._liked)) & self._liked.take(items, mode="clip")
+        return liked
 
     @cached_property
-    def liked(self) -> Array:
+    def catalogue(self) -> Dataset:
+        return self.data.with_new_items()
+
+    @cached_property
+    def _liked(self) -> Array:
         return occupied(self.train.matrix)[1]
 
     @cached_property
@@ -35,7 +47,7 @@ class ItemSimilarity:
 
     @cached_property
     def _by_content(self) -> "kernels.Product":
-        features = self.train.item_features
+        features = self.catalogue.item_features
         return _cosines(hstack([features.indicators(), incidence(map(words, features.documents()))], format="csr"))
 
 

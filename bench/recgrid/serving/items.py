@@ -98,8 +98,8 @@ class Stock:
 
     def _typed(self, text: str, flag: str) -> int:
         """By id, else by title: as written, then ignoring case and punctuation, then ignoring the year."""
-        if text in self.places:
-            return self.places[text]
+        if (place := place_of(text, self.places)) >= 0:
+            return place
         (keys, yearless), key = self._keys, _key(text)
         near: list[int] = []
         for column, wanted in ((self.titles, text), (keys, key), (yearless, key)):

@@ -1,93 +1,91 @@
-"""Opening a model file. What cannot be restored from its arrays is fitted again from its recipe."""
+"""Opening a model file. Each part's state is restored whatever else has changed, and is checked against its probe."""
 
 import atexit
 import copy
 import shutil
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from recgrid.blend import trees
-from recgrid.blend.base import Blend
-from recgrid.blend.kinds import BLENDS
+from recgrid.blend.jobs import KINDS
 from recgrid.cell.device import check_device
-from recgrid.cell.fit import fit_for
-from recgrid.cell.result import Blending
 from recgrid.contract import grammar
 from recgrid.contract.adapter import Adapter
 from recgrid.contract.arrays import Array
 from recgrid.contract.needs import missing_library
+from recgrid.contract.spec import Spec, plain_parameters
 from recgrid.data.protocol import Protocol
 from recgrid.errors import RecgridError
+from recgrid.machine import available_memory, size
 from recgrid.plugins.discovery import Registry, discover
-from recgrid.plugins.source import Recipe
-from recgrid.serving.archive import Archive, read_archive
-from recgrid.serving.fitted import Fitted
-from recgrid.serving.saving import code_mark, probe
+from recgrid.plugins.source import Source
+from recgrid.serving import migration
+from recgrid.serving.fitted import Fitted, Part
+from recgrid.serving.model_file import ABOUT, FORMAT, MOST_BYTES, is_model_file, probe, restored_data
 from recgrid.serving.state import Reader
-from recgrid.serving.stored_data import restored_data
+from recgrid.store.archive import Archive, Damaged, read_archive
 from recgrid.terminal import say
 
-
-@dataclass
-class Part:
-    """One adapter of a file."""
-
-    stored: dict[str, Any]
-    unfitted: Adapter
-    recipe: Recipe
-    probe: Array | None = None
-
-    @property
-    def has_other_code(self) -> bool:
-        return bool(not self.stored["built_in"] and self.stored["code"] != code_mark(self.recipe))
+TOLERANCE = 1e-3
+"""Of a probe, as a share of its largest score. Another processor rounds otherwise."""
 
 
-def load_model(path: Path, folders: Iterable[Path], classes: Iterable[Any], threads: int, device: str) -> Fitted:
-    with read_archive(path) as archive:
-        about = archive.about
-        catalogue = discover(folders, built_in={each["file"] for each in about["parts"] if each["built_in"]})
-        parts = {str(each["label"]): _part(each, archive, catalogue, classes, path) for each in about["parts"]}
-        fitted = _unfitted(archive, parts, threads, device)
-        check_device(device, fitted.parts.values())
-        is_foreign = any(part.has_other_code for part in parts.values())
-        if not is_foreign:
-            _restore(fitted, parts, archive)
-    if is_foreign:
-        say(
-            f"{path} holds an adapter that has been edited since, so {fitted.adapter} is "
-            "fitted again from its recipe. Save it anew to spare that time."
-        )
-        fitted.fit()
-        return fitted
-    for label, part in parts.items():
-        if cause := part.stored.get("unstored") or _disagreement(fitted.parts[label], part, fitted):
-            say(f"{path}: {label} is fitted again from its recipe, as {cause}")
-            _refit(fitted, label, part)
+def load_model(path: Path, folders: Sequence[Path], classes: Sequence[Any], threads: int, device: str) -> Fitted:
+    if not path.is_file():
+        raise RecgridError(f"{path}: no such file; `recgrid fit` writes one")
+    if not is_model_file(path):
+        raise RecgridError(f"{path} is not a model file of recgrid's")
+    try:
+        with read_archive(path) as archive:
+            about = _about(archive, path)
+            data, protocol = restored_data(about["data"], archive), Protocol.from_record(about["protocol"])
+            fitted = Fitted(str(about["label"]), data, protocol, threads, device)
+            sources = [part["spec"]["source"] for part in about["parts"]]
+            registry = discover(folders, built_in={source["file"] for source in sources if source})
+            for stored in about["parts"]:
+                part = _unfitted(stored, archive, registry, classes, path)
+                check_device(device, [part.adapter])
+                fitted.parts.append(_restored(part, stored, archive, fitted, path))
+            if about["blend"]:
+                _restore_blend(fitted, about["blend"], archive)
+    except Damaged as damage:
+        raise RecgridError(f"{path} is cut off or damaged ({damage}); copy it again, or run `recgrid fit`") from None
     return fitted
 
 
-def _part(stored: dict[str, Any], archive: Archive, catalogue: Registry, classes: Iterable[Any], path: Path) -> Part:
-    name = stored["name"]
-    own = [each for each in classes if getattr(each, "name", None) == name]
-    if not own and name not in catalogue.adapters:
-        catalogue = discover() if stored["built_in"] else catalogue  # it may have moved to another file
-    if not own and name not in catalogue.adapters:
-        how = "--adapter-dir" if stored["file"] else "recgrid.load(path, adapters=[TheClass])"
-        raise RecgridError(f"{path} holds the adapter {name!r}, and no code; give that again with {how}")
-    (plain,) = catalogue.resolve(own[0]) if own else [catalogue.adapters[name]()]
-    # A path in the recipe is never opened, so that a model file cannot have another file read.
+def _about(archive: Archive, path: Path) -> dict[str, Any]:
+    unpacked = sum(entry.file_size for entry in archive.entries.infolist())
+    if unpacked > (limit := min(MOST_BYTES, available_memory())):
+        raise RecgridError(f"{path} unpacks to {size(unpacked)}, and the limit here is {size(limit)}")
+    about = archive.json(ABOUT)
+    if about["format"] > FORMAT:
+        raise RecgridError(f"{path} has model format {about['format']} and this recgrid reads {FORMAT}; upgrade it")
+    return migration.upgraded(about, archive)
+
+
+def _unfitted(stored: dict[str, Any], archive: Archive, registry: Registry, classes: Sequence[Any], path: Path) -> Part:
+    spec = Spec.from_json(stored["spec"])
+    given = [each for each in classes if getattr(each, "name", None) == spec.name]
+    if spec.is_built_in and spec.name not in registry.adapters:
+        registry = discover()  # it has moved to another file
+    if not given and spec.name not in registry.adapters:
+        how = "--adapter-dir" if spec.source else "recgrid.load(path, adapters=[TheClass])"
+        raise RecgridError(f"{path} holds the adapter {spec.name!r}, and no code; give that again with {how}")
+    (plain,) = registry.resolve(given[0]) if given else [registry.adapters[spec.name]()]
+    # A path in the spec is never opened, so that a model file cannot have another file read.
     files = dict.fromkeys(key for key, each in grammar.parameters(type(plain)).items() if each.kind is Path)
     files |= {key: _unpacked(file, archive.array(number)) for key, (file, number) in stored["inputs"].items()}
-    adapter = grammar.replace(plain, stored["parameters"] | files)
+    adapter = spec.with_values(files).applied_to(plain)
     if missing := missing_library(adapter):
-        raise RecgridError(f"{path}: {adapter} {missing}")
-    return Part(stored, adapter, Recipe.of(adapter, catalogue.origins.get(type(adapter)), for_workers=False))
+        raise RecgridError(f"{path}: {spec.label} {missing}")
+    source = Source.of(adapter, registry.origins.get(type(adapter)))
+    return Part(replace(spec, parameters=plain_parameters(adapter)), adapter, source)
 
 
 def _unpacked(name: str, content: Array) -> Path:
@@ -99,46 +97,45 @@ def _unpacked(name: str, content: Array) -> Path:
     return file
 
 
-def _unfitted(archive: Archive, parts: dict[str, Part], threads: int, device: str) -> Fitted:
-    about, adapters = archive.about, {label: copy.copy(part.unfitted) for label, part in parts.items()}
-    if about["blend"]:
-        adapter: Adapter = BLENDS[about["blend"]["name"]].of(dict(sorted(adapters.items())))
-    else:
-        (adapter,) = adapters.values()
-    recipes = {label: part.recipe for label, part in parts.items()}
-    data, protocol = restored_data(about["data"], archive), Protocol.from_record(about["protocol"])
-    return Fitted(data, protocol, adapter, recipes, threads, device)
+def _restored(part: Part, stored: dict[str, Any], archive: Archive, fitted: Fitted, path: Path) -> Part:
+    """A built-in must give its saved scores. An adapter of someone's own that cannot is fitted again."""
+    scores = None if stored["probe"] is None else archive.array(stored["probe"])
+    cause = stored.get("unstored") or _edit(part, stored)
+    if not cause:
+        adapter = copy.copy(part.adapter)
+        Reader(adapter, fitted.train, archive).restore(stored["state"])
+        if stored["state_version"] == adapter.state_version and _gives(scores, adapter, fitted):
+            return replace(part, adapter=adapter)
+        cause = "what it keeps on `self` no longer gives the scores that it gave when it was saved"
+    if "unstored" in stored or not part.spec.is_built_in:
+        say(f"{path}: {part.spec.label} is fitted again, as {cause}")
+        part = fitted.fit(part)
+        if not part.spec.is_built_in or _gives(scores, part.adapter, fitted):
+            return part
+    raise RecgridError(
+        f"{path}: {part.spec.label} does not give the scores here that it gave when it was saved; "
+        "run `recgrid fit` again, or load it with the release and libraries that saved it"
+    )
 
 
-def _restore(fitted: Fitted, parts: dict[str, Part], archive: Archive) -> None:
-    if isinstance(blend := fitted.adapter, Blend):
-        Reader(blend, fitted.train, archive).restore(archive.about["blend"]["state"])
-        if blend.has_trees and not trees.available():
-            raise RecgridError(f"this model holds boosted trees, and {trees.obstacle()}")
-        blend.blending = Blending(**archive.about["blend"]["about"])
-        blend.members = {label: blend.members[label] for label in parts}  # in the order that its weights have
-    for label, part in parts.items():
-        fitted.epochs[label] = part.stored["epochs"]
-        if "state" in part.stored:
-            Reader(fitted.parts[label], fitted.train, archive).restore(part.stored["state"])
-        if part.stored.get("probe") is not None:
-            part.probe = archive.array(part.stored["probe"])
+def _edit(part: Part, stored: dict[str, Any]) -> str | None:
+    marks = asdict(part.source.definition), migration.format_1_mark(part.source)
+    return None if part.spec.is_built_in or stored["code"] in marks else "its code has been edited since it was saved"
 
 
-def _disagreement(adapter: Adapter, part: Part, fitted: Fitted) -> str | None:
-    if part.probe is None:
-        return None
-    with suppress(RecgridError, ValueError):
-        if np.allclose(probe(adapter, fitted), part.probe, rtol=1e-3, atol=1e-5):
-            return None
-    return "what it keeps on `self` no longer gives the scores that it gave when it was saved"
+def _gives(scores: Array | None, adapter: Adapter, fitted: Fitted) -> bool:
+    """Format 1 holds no scores of a built-in, and fewer of other adapters."""
+    with suppress(RecgridError, ValueError), fitted.scoring():
+        found = probe(adapter, fitted.train)
+        if scores is None:
+            return True
+        largest = np.abs(scores[np.isfinite(scores)]).max(initial=0)
+        return np.allclose(found[: len(scores)], scores, rtol=0, atol=TOLERANCE * largest)
+    return False
 
 
-def _refit(fitted: Fitted, label: str, part: Part) -> None:
-    adapter = copy.copy(part.unfitted)
-    with fitted.running(adapter):
-        fit_for(adapter, fitted.train, fitted.epochs[label])
-    if isinstance(fitted.adapter, Blend):
-        fitted.adapter.members[label] = adapter
-    else:
-        fitted.adapter = adapter
+def _restore_blend(fitted: Fitted, state: dict[str, Any], archive: Archive) -> None:
+    fitted.blend = object.__new__(KINDS[fitted.label])
+    Reader(fitted.blend, fitted.train, archive).restore(state)
+    if state.get("trees") and (obstacle := trees.obstacle()):
+        raise RecgridError(f"this model holds boosted trees, and {obstacle}")

@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from recgrid.errors import RecgridError, unknown
-from recgrid.options import DataOptions, several
+from recgrid.options import PARSING, DataOptions, several
 from recgrid.serving.export import Batch, frame
 from recgrid.serving.fitted import Fitted
-from recgrid.serving.lists import Lister, Wish
-from recgrid.serving.options import READING, RecommendOptions
-from recgrid.serving.saving import save
+from recgrid.serving.items import Stock
+from recgrid.serving.lists import Lister, ListOptions
+from recgrid.serving.model_file import save
+from recgrid.serving.options import RecommendOptions
 from recgrid.serving.similar import similar_batches
 from recgrid.serving.users import People
 from recgrid.terminal import say
@@ -33,8 +34,8 @@ class Model:
 
     def __repr__(self) -> str:
         fitted = self._fitted
-        members = "" if str(fitted.adapter) in fitted.parts else f" of {', '.join(fitted.parts)}"
-        return f"<recgrid model: {fitted.adapter}{members}; {fitted.data.name}, {fitted.data.summary()}>"
+        members = f" of {', '.join(part.spec.label for part in fitted.parts)}" if fitted.blend else ""
+        return f"<recgrid model: {fitted.label}{members}; {fitted.data.name}, {fitted.data.summary()}>"
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """The file holds the training events, and so is as private as they are."""
@@ -69,8 +70,8 @@ class Model:
     ) -> Iterator[Batch]:
         """What `recommend` gives, as dicts of columns, a bounded number of lines at a time."""
         lister, groups = self._lister, []
-        _refuse_unknown(reading, self.list_batches, READING)
-        wish = self._wish(top, exclude, only, seen, explore)
+        _refuse_unknown(reading, self.list_batches, PARSING)
+        options = self._list_options(top, exclude, only, seen, explore)
         if all_users:
             groups.append(lister.audience.everyone())
         if users := several(user):
@@ -85,7 +86,7 @@ class Model:
             raise RecgridError(
                 "say who the lists are for: user=, history=, like= or histories=, or else all_users=True"
             )
-        return lister.batches(groups, wish)
+        return lister.batches(groups, options)
 
     def similar_batches(
         self, item: Any = (), *, all_items: bool = False, top: int = 10, exclude: Any = None, only: Any = None
@@ -94,18 +95,24 @@ class Model:
         lister, named = self._lister, several(item)
         if bool(named) == all_items:
             raise RecgridError("say which items the lists are for: item=, or else all_items=True")
-        items = np.arange(len(lister.offered), dtype=np.int32) if all_items else lister.stock.named(named, "--item")
-        return similar_batches(lister, items, top, self._wish(top, exclude, only).allowed)
+        items = np.arange(len(lister.offered), dtype=np.int32) if all_items else self._catalogue.named(named, "--item")
+        return similar_batches(lister, self._catalogue, items, top, self._list_options(top, exclude, only).allowed)
 
     @cached_property
     def _lister(self) -> Lister:
         return Lister(self._fitted)
 
-    def _wish(self, top: int, exclude: Any, only: Any, seen: str | None = None, explore: float = 0.0) -> Wish:
+    @cached_property
+    def _catalogue(self) -> Stock:
+        return Stock(self._lister.similarity.catalogue)
+
+    def _list_options(
+        self, top: int, exclude: Any, only: Any, seen: str | None = None, explore: float = 0.0
+    ) -> ListOptions:
         for name, value in {"top": top, "seen": seen, "explore": explore}.items():
             RecommendOptions.check(name, value)
         allowed = self._lister.stock.allowed(self._lister.offered, exclude, only)
-        return Wish(top, allowed, (seen or self._fitted.protocol.seen) == "hide", explore)
+        return ListOptions(top, allowed, (seen or self._fitted.protocol.seen) == "hide", explore)
 
     def _read_people(self, options: DataOptions) -> People:
         from recgrid.read.extras import read_histories

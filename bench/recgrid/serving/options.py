@@ -15,28 +15,42 @@ from recgrid.options import (
     LISTS,
     MODELS,
     OUTPUT,
+    PARSING,
     PROTOCOL,
     DataOptions,
     TextOrObject,
     arguments,
 )
 
-READING = ["columns", "where", "layout", "header", "literal_quotes", "encoding"]
-"""The data options that say how to read `--histories`."""
 SETTLED = ["items", "users", "item_columns", "user_columns", "min_interactions", "relevant", "seed", "ordered"]
-"""Those that a saved model has settled."""
+"""The data options that a saved model has settled."""
+RULES = ["split", "seed", "relevant", "seen", "min_interactions", "blend"]
+"""Those that a run has settled for `--from`."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class FitOptions(DataOptions):
+    dataset: Annotated[TextOrObject | None, Flag(group=DATA, metavar="NAME|PATH")] = None
+    """The data, as for a run. With --from, newer data in place of the run's."""
+    test: Annotated[TextOrObject | None, FILE, Flag(group=DATA)] = None
+    """More events to train on: the file that a run held out."""
+    from_run: Annotated[Path | None, Flag(name="--from", group=MODELS, metavar="FOLDER")] = None
+    """Save the winner of this results folder as it was measured, with the run's data and rules."""
     adapters: Annotated[tuple[TextOrObject, ...], Flag(name="--adapter", group=MODELS, metavar="MODEL")] = ()
-    """The model, as name:key=value. With --blend, it repeats."""
+    """The model, as name:key=value. With --blend, it repeats. With --from, a label in place of the winner."""
     blend: Annotated[bool, Flag(group=MODELS, show_default=False)] = False
     """Fit a blend of the models."""
     split: Annotated[str | None, Flag(group=PROTOCOL, metavar="SPLIT")] = None
     """How validation data is cut, for a blend and for choosing epochs. The default suits the data."""
     out: Annotated[Path | None, FILE, Flag(group=OUTPUT)] = None
     """The model file to write, such as shop.recgrid."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.from_run is None and self.dataset is None:
+            raise RecgridError("give --from FOLDER, or else --dataset and --adapter")
+        if self.from_run and (settled := arguments(self, RULES)):
+            raise RecgridError(f"{settled[0]} was settled by the run; leave it out, or run again with it")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,7 +82,7 @@ class ServeOptions(DataOptions):
 @dataclass(frozen=True, kw_only=True)
 class RecommendOptions(ServeOptions):
     user: Annotated[tuple[str, ...], Flag(group=LISTS, metavar="ID", show_default=False)] = ()
-    """A user of the data. An unknown one gets the most popular items. Repeats."""
+    """A user of the data. An unknown one gets the best sellers. Repeats."""
     like: Annotated[tuple[str, ...], Flag(group=LISTS, metavar="TITLE|ID", show_default=False)] = ()
     """An item that a new person likes. Repeats."""
     histories: Annotated[TextOrObject | None, FILE, Flag(group=LISTS)] = None
@@ -84,7 +98,7 @@ class RecommendOptions(ServeOptions):
             raise RecgridError(
                 'say who the lists are for: --user ID and --like "TITLE", or else --histories FILE, or else --all-users'
             )
-        if self.model and self.histories is None and (reading := arguments(self, READING)):
+        if self.model and self.histories is None and (reading := arguments(self, PARSING)):
             raise RecgridError(f"with --model, {reading[0]} is for reading --histories; leave it out")
 
 

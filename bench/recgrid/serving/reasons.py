@@ -8,35 +8,32 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from recgrid import kernels
-from recgrid.contract.adapter import Adapter, provides
-from recgrid.contract.arrays import Array, Distinct, among, columns_of, dense, pair_keys, row_of_entries
+from recgrid.contract.arrays import Array, Distinct, among, dense, pair_keys, row_of_entries
 from recgrid.serving.item_similarity import ItemSimilarity
 
 SHOWN = 3
 BLOCK_ENTRIES = 4_000_000
-EXACT, SIMILAR, REPEAT = "contributions", "most similar", "repeat"
+EXACT, SIMILAR, REPEAT, NO_HISTORY = "contributions", "most similar", "repeat", "no history"
+Link = Callable[[Array, Array], Array]
+"""It weighs pairs of a like and a recommended item."""
 
 
 class Reasons:
     """For some recommendations: `items`, each for the person in that row of `likes` which `owners` names, in runs."""
 
-    def __init__(
-        self, adapter: Adapter, similarity: ItemSimilarity, likes: csr_array, owners: Array, items: Array
-    ) -> None:
-        self.adapter, self.similarity, self.likes, self.owners, self.items = adapter, similarity, likes, owners, items
+    def __init__(self, similarity: ItemSimilarity, likes: csr_array, owners: Array, items: Array) -> None:
+        self.similarity, self.likes, self.owners, self.items = similarity, likes, owners, items
         self.found, self.weights = np.full((len(items), SHOWN), -1), np.zeros((len(items), SHOWN))
 
-    def texts(self, users: Array, titles: Array) -> tuple[list[str], Array | str]:
-        """The strongest few of the likes for each recommendation, and the basis of those. `users` may be -1."""
-        if provides(self.adapter, "explain") and (users >= 0).all():
-            self._explain(users)
-        elif provides(self.adapter, "links"):
-            self._strongest(np.arange(len(self.items)), self.adapter.links)
-        else:
+    def texts(self, links: Link | None, titles: Array) -> tuple[list[str], Array | str]:
+        """The strongest few of the likes for each recommendation, and the basis of those."""
+        if links is None:
             is_repeat = among(pair_keys(self.owners, self.items), self._like_keys)
             self._most_similar(np.flatnonzero(~is_repeat))
             names = titles[self.found[self.weights > 0]].tolist()
-            return self._joined(names), np.where(is_repeat, REPEAT, SIMILAR).astype(object)
+            bases = np.select([is_repeat, self._sizes[self.owners] == 0], [REPEAT, NO_HISTORY], SIMILAR)
+            return self._joined(names), bases.astype(object)
+        self._strongest(np.arange(len(self.items)), links)
         shown = self.weights > 0
         terms = zip(titles[self.found[shown]].tolist(), self.weights[shown].tolist(), strict=True)
         return self._joined([f"{name} ({weight:+.3g})" for name, weight in terms]), EXACT
@@ -46,15 +43,6 @@ class Reasons:
         ends = (self.weights > 0).sum(axis=1).cumsum().tolist()
         return ["; ".join(dict.fromkeys(names[start:end])) for start, end in pairwise([0, *ends])]
 
-    def _explain(self, users: Array) -> None:
-        entries = np.arange(len(self.items))
-        for own in np.split(entries, np.flatnonzero(np.diff(self.owners)) + 1) if len(entries) else []:
-            person = self.owners[own[0]]
-            terms = np.asarray(self.adapter.explain(int(users[person]), self.items[own]))
-            best = np.argsort(-terms, axis=1, kind="stable")[:, :SHOWN]
-            self.found[own, : best.shape[1]] = columns_of(self.likes, person)[best]
-            self.weights[own, : best.shape[1]] = np.take_along_axis(terms, best, axis=1)
-
     def _most_similar(self, entries: Array) -> None:
         items = self.items[entries]
         distinct, step = np.unique(items), max(1, BLOCK_ENTRIES // self.likes.shape[1])
@@ -63,8 +51,7 @@ class Reasons:
             cosines = dense(self.similarity.cosines(part))
             self._strongest(entries[np.isin(items, part)], partial(_looked_up, cosines, part))
 
-    def _strongest(self, entries: Array, link: Callable[[Array, Array], Array]) -> None:
-        """`link` weighs pairs of a like and a recommended item."""
+    def _strongest(self, entries: Array, link: Link) -> None:
         step = max(1, BLOCK_ENTRIES // max(int(self._sizes.max()), 1))
         for start in range(0, len(entries), step):
             own = entries[start : start + step]

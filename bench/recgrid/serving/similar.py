@@ -6,30 +6,34 @@ import numpy as np
 from scipy.sparse import eye_array
 
 from recgrid import kernels
-from recgrid.cell.ensemble import parts, scores_new_histories
-from recgrid.cell.rank import Ranking, Request
-from recgrid.contract.adapter import Adapter
+from recgrid.cell.rank import Ranker, Request
+from recgrid.contract.adapter import Adapter, provides
 from recgrid.contract.arrays import Array
 from recgrid.data.events import Events
 from recgrid.serving.export import Batch
+from recgrid.serving.items import Stock
 from recgrid.serving.lists import BATCH_ENTRIES, Lister
 from recgrid.serving.reasons import BLOCK_ENTRIES
 
 
-def similar_batches(lister: Lister, items: Array, top: int, allowed: Array) -> Iterator[Batch]:
-    """The columns are item, title, rank, similar, similar_title, score and basis."""
-    stock, is_own = lister.stock, _has_a_view(lister.fitted.adapter)
-    step = max(1, min(BATCH_ENTRIES // top, BLOCK_ENTRIES // len(allowed)))
+def similar_batches(lister: Lister, stock: Stock, items: Array, top: int, allowed: Array) -> Iterator[Batch]:
+    """The columns are item, title, rank, similar, similar_title, score and basis. `stock` has the new items too."""
+    # A blend's ranker would favour popular items over the one item's neighbours, so its leading member answers.
+    adapter = next((part.adapter for part in lister.fitted.parts if _relates_items(part.adapter)), None)
+    top, step = min(top, len(allowed)), max(1, min(BATCH_ENTRIES // top, BLOCK_ENTRIES // len(stock.ids)))
     for start in range(0, len(items), step):
         part = items[start : start + step]
-        by_model = is_own & (lister.similarity.liked[part] | lister.fitted.adapter.scores_new_items)
-        lists = np.full((len(part), min(top, len(allowed))), -1)
-        scores = np.zeros(lists.shape)
-        for chosen, ranked in ((by_model, _by_model), (~by_model, _by_cosine)):
-            if chosen.any():
-                lists[chosen], scores[chosen] = ranked(lister, part[chosen], lists.shape[1], allowed)
+        is_liked, by_model = lister.similarity.is_liked(part), np.zeros(len(part), bool)
+        lists, scores = np.full((len(part), top), -1), np.zeros((len(part), top))
+        if adapter and (by_model := is_liked | (adapter.scores_new_items & (part < len(allowed)))).any():
+            lists[by_model], scores[by_model] = _by_model(lister, adapter, part[by_model], top, allowed)
+        if not by_model.all():
+            others = part[~by_model]
+            cosines, selves = lister.similarity.cosines(others), eye_array(len(stock.ids), len(allowed), format="csr")
+            ranked = kernels.top_n(cosines, top, lister.train.seed, others, allowed, hidden=(selves, others))
+            lists[~by_model], scores[~by_model] = ranked
         owners, ranks = np.nonzero(lists >= 0)
-        basis = np.select([by_model, lister.similarity.liked[part]], ["model", "audience"], "features").astype(object)
+        basis = np.select([by_model, is_liked], ["model", "audience"], "features").astype(object)
         yield {
             "item": stock.ids[part[owners]],
             "title": stock.titles[part[owners]],
@@ -41,20 +45,14 @@ def similar_batches(lister: Lister, items: Array, top: int, allowed: Array) -> I
         }
 
 
-def _has_a_view(adapter: Adapter) -> bool:
+def _relates_items(adapter: Adapter) -> bool:
     """Whether its list for a history of one item says anything about that item."""
-    follows_history = any(part.personalised for part in parts(adapter))
-    return follows_history and scores_new_histories(adapter) and not adapter.predicts_ratings
+    return adapter.personalised and provides(adapter, "score_histories") and not adapter.predicts_ratings
 
 
-def _by_model(lister: Lister, items: Array, top: int, allowed: Array) -> tuple[Array, Array]:
-    people = lister.audience.strangers(lister.stock.ids[items], Events(np.arange(len(items), dtype=np.int32), items))
+def _by_model(lister: Lister, adapter: Adapter, items: Array, top: int, allowed: Array) -> tuple[Array, Array]:
+    names = np.full(len(items), None, object)
+    people = lister.audience.strangers(names, Events(np.arange(len(items), dtype=np.int32), items))
     with lister.fitted.scoring():
-        ranking = Ranking(Request(people.users, allowed, top, True, people.histories))
-        ranking.fill(lister.fitted.adapter, lister.train)
-    return ranking.lists, ranking.scores
-
-
-def _by_cosine(lister: Lister, items: Array, top: int, allowed: Array) -> tuple[Array, Array]:
-    selves = eye_array(len(allowed), format="csr"), items
-    return kernels.top_n(lister.similarity.cosines(items), top, lister.train.seed, items, allowed, selves)
+        answers = Ranker(adapter, lister.train).answer(Request(people.users, allowed, top, True, people.histories))
+    return answers.lists, answers.scores

@@ -16,9 +16,10 @@ from scipy import sparse
 
 from recgrid.contract import grammar
 from recgrid.contract.adapter import Adapter
+from recgrid.contract.arrays import Array
 from recgrid.contract.train import Train
 from recgrid.plugins.folder import PREFIX
-from recgrid.serving.archive import Archive, Arrays
+from recgrid.store.archive import Archive
 
 _CONTAINERS: dict[str, type] = {kind.__name__: kind for kind in (list, tuple, set, frozenset)}
 _MAPPINGS: dict[str, type] = {kind.__name__: kind for kind in (dict, OrderedDict)}
@@ -32,11 +33,25 @@ class Unstorable(Exception):
     """Says what cannot be stored."""
 
 
+class Arrays:
+    """The arrays of one file. Its JSON names each by its number."""
+
+    def __init__(self) -> None:
+        self.stored: list[Array] = []
+
+    def add(self, array: Array) -> int:
+        for number, other in enumerate(self.stored):
+            if other is array:
+                return number
+        self.stored.append(array)
+        return len(self.stored) - 1
+
+
 class Classes:
     """Those of an adapter's own folder or module, and torch's layers. They go by names that hold on any machine."""
 
-    def __init__(self, adapter: Adapter) -> None:
-        module = type(adapter).__module__
+    def __init__(self, owner: object) -> None:
+        module = type(owner).__module__
         is_in_folder = module.startswith((PREFIX, "recgrid.blend."))
         self.home = module.rpartition(".")[0] if is_in_folder else module
 
@@ -63,24 +78,24 @@ class Classes:
 
 def learnt(thing: object) -> dict[str, Any]:
     """Its attributes, less what it can work out again and what an adapter calls `unsaved`."""
-    kind = type(thing)
+    kind: Any = type(thing)
     state: Any = thing.__getstate__() if _is_layer(thing) else vars(thing)
     left_out = {name for name in state if isinstance(getattr(kind, name, None), cached_property)}
     if isinstance(thing, Adapter):
-        left_out.update(thing.unsaved)
+        parameters = (name for name in grammar.parameters(kind) if not _is_plain(state.get(name)))
+        left_out.update(thing.unsaved, parameters, ["_given"])
     return {name: value for name, value in state.items() if name not in left_out}
 
 
 class Writer:
-    def __init__(self, adapter: Adapter, train: Train, arrays: Arrays) -> None:
-        self.adapter, self.classes, self.arrays = adapter, Classes(adapter), arrays
-        self.of_train = {id(train): ""} | {id(getattr(train, each.name)): each.name for each in fields(train)}
+    def __init__(self, owner: object, train: Train, arrays: Arrays) -> None:
+        """`owner` is an adapter or a blend."""
+        self.owner, self.classes, self.arrays = owner, Classes(owner), arrays
+        self.of_train = {id(getattr(train, each.name)): each.name for each in reversed(fields(train))} | {id(train): ""}
 
     def state(self) -> dict[str, Any]:
-        state, parameters = {}, {*grammar.parameters(type(self.adapter)), "_given"}
-        for name, value in learnt(self.adapter).items():
-            if name in parameters and not _is_plain(value):
-                continue
+        state = {}
+        for name, value in learnt(self.owner).items():
             try:
                 state[name] = self._stored(value)
             except Unstorable as cause:
@@ -105,9 +120,9 @@ class Writer:
         if kind in _MAPPINGS.values():
             return ["mapping", kind.__name__, [[*map(self._stored, item)] for item in value.items()]]
         if torch and kind in (torch.Tensor, torch.nn.Parameter) and value.layout == torch.strided:
-            is_brief = value.dtype == torch.bfloat16  # NumPy has no such type
-            numbers = (value.float() if is_brief else value).detach().cpu().numpy()
-            return ["tensor", self.arrays.add(numbers), is_brief, kind is torch.nn.Parameter]
+            is_bfloat16 = value.dtype == torch.bfloat16  # NumPy has no such type
+            numbers = (value.float() if is_bfloat16 else value).detach().cpu().numpy()
+            return ["tensor", self.arrays.add(numbers), is_bfloat16, kind is torch.nn.Parameter]
         if torch and (names := [name for name in _ACTIVATIONS if value is getattr(torch.nn.functional, name)]):
             return ["activation", names[0]]
         if torch and kind is torch.device:
@@ -130,11 +145,11 @@ class Writer:
 
 
 class Reader:
-    def __init__(self, adapter: Adapter, train: Train, archive: Archive) -> None:
-        self.adapter, self.classes, self.train, self.archive = adapter, Classes(adapter), train, archive
+    def __init__(self, owner: object, train: Train, archive: Archive) -> None:
+        self.owner, self.classes, self.train, self.archive = owner, Classes(owner), train, archive
 
     def restore(self, state: dict[str, Any]) -> None:
-        vars(self.adapter).update(self._attributes(type(self.adapter), state))
+        vars(self.owner).update(self._attributes(type(self.owner), state))
 
     def _attributes(self, kind: type, state: dict[str, Any]) -> dict[str, Any]:
         if any(isinstance(getattr(kind, name, None), cached_property) for name in state):
@@ -157,8 +172,8 @@ class Reader:
                 return _CONTAINERS[kind](map(self._restored, values))
             case ["mapping", kind, items]:
                 return _MAPPINGS[kind]([*map(self._restored, item)] for item in items)
-            case ["tensor", number, is_brief, is_parameter]:
-                return self._tensor(number, is_brief, is_parameter)
+            case ["tensor", number, is_bfloat16, is_parameter]:
+                return self._tensor(number, is_bfloat16, is_parameter)
             case ["activation", name] if name in _ACTIVATIONS:
                 return getattr(import_module("torch.nn.functional"), name)
             case ["device"]:
@@ -169,11 +184,11 @@ class Reader:
                 return stored
         raise ValueError("a value of no known kind")
 
-    def _tensor(self, number: int, is_brief: bool, is_parameter: bool) -> Any:
+    def _tensor(self, number: int, is_bfloat16: bool, is_parameter: bool) -> Any:
         import torch
 
         tensor = torch.from_numpy(self.archive.array(number)).to(self.train.device)
-        tensor = tensor.bfloat16() if is_brief else tensor
+        tensor = tensor.bfloat16() if is_bfloat16 else tensor
         return torch.nn.Parameter(tensor, requires_grad=False) if is_parameter else tensor
 
     def _object(self, kind: type, state: dict[str, Any]) -> Any:

@@ -12,6 +12,7 @@ from recgrid.data.dataset import Dataset
 from recgrid.data.events import Events
 from recgrid.data.histories import Prefixes, Timeline
 from recgrid.data.protocol import Protocol
+from recgrid.data.spelling import place_of
 from recgrid.serving.items import as_id
 from recgrid.terminal import say
 
@@ -44,14 +45,14 @@ class Audience:
 
     def users(self, ids: Iterable[object]) -> list[People]:
         """The known ones; then the others, who have no history."""
-        names = list(dict.fromkeys(as_id(each).strip() for each in ids))
-        known = np.array([self._places[name] for name in names if name in self._places], np.int64)
-        unknown = np.array([name for name in names if name not in self._places], object)
+        places = {name: place_of(name, self._places) for name in (as_id(each).strip() for each in ids)}
+        known = np.array(list(dict.fromkeys(place for place in places.values() if place >= 0)), np.int64)
+        unknown = np.array([name for name, place in places.items() if place < 0], object)
         if not len(unknown):
             return [People(self.data.user_ids[known], known)]
         say(
-            f"{len(unknown):,} of {len(names):,} users are unknown, such as {unknown[0]!r} (ids look like "
-            f"{self.data.user_ids[0]!r}); they get the most popular items"
+            f"{len(unknown):,} of {len(places):,} users are unknown, such as {unknown[0]!r} (ids look like "
+            f"{self.data.user_ids[0]!r}); they get the list for someone with no history"
         )
         nothing = np.zeros(0, np.int32)
         return [People(self.data.user_ids[known], known), self.strangers(unknown, Events(nothing, nothing))]
@@ -61,31 +62,41 @@ class Audience:
         return self.strangers(np.array([NEW_PERSON], object), Events(np.zeros(len(items), np.int32), items))
 
     def strangers(self, names: Array, events: Events) -> People:
-        """The events' users are positions in `names`. Those of the item -1 are left out."""
-        events = self.completed(events)
+        """The events' users are positions in `names`. Those of the item -1 are left out.
+
+        A user who has features but no training events is known by them, as in a run.
+        """
+        events = self._completed(events)
         events = events.take(np.lexsort((events.items, events.users)))
         if len(events) and events.items.min() < 0:
             events = events.take(events.items >= 0)
+        if self.data.events.counts is None and events.counts is not None:  # returns count, and quantities do not
+            events = replace(events, counts=None).take(events.standing())
         timeline = Timeline.plain(events, (len(names), len(self.data.item_ids)), self.protocol)
-        histories = timeline.histories(np.arange(len(names))).as_strangers()
-        return People(names, histories.users, histories)
+        users = np.array([self._without_events.get(name, -1) for name in names])
+        return People(names, users, timeline.histories(np.arange(len(names))).as_users(users))
 
-    def completed(self, events: Events) -> Events:
+    def _completed(self, events: Events) -> Events:
         """With the training data's columns. What the events do not say is: just now, once, and at the top rating."""
-        own, count = self.data.events, len(events)
+        training, count = self.data.events, len(events)
         order = np.arange(count) if events.order is None else events.order
         columns = {"ratings": None, "counts": None, "times": events.times, "order": order}
-        if own.ratings is not None:
+        if training.ratings is not None:
             columns["ratings"] = np.full(count, self._top_rating) if events.ratings is None else events.ratings
-        if own.counts is not None or (events.counts is not None and own.ratings is None):
+        if training.counts is not None or (events.counts is not None and training.ratings is None):
             columns["counts"] = np.full(count, self._usual_count) if events.counts is None else events.counts
-        if own.times is not None and events.times is None:
+        if training.times is not None and events.times is None:
             columns["times"] = self._latest + order
         return Events(events.users, events.items, **columns)
 
     @cached_property
     def _places(self) -> dict[str, int]:
         return {user: place for place, user in enumerate(self.data.user_ids)}
+
+    @cached_property
+    def _without_events(self) -> dict[str, int]:
+        sizes = np.bincount(self.data.events.users, minlength=len(self.data.user_ids))
+        return {self.data.user_ids[place]: place for place in np.flatnonzero(sizes == 0).tolist()}
 
     @cached_property
     def _top_rating(self) -> float:
@@ -98,16 +109,3 @@ class Audience:
     @cached_property
     def _latest(self) -> float:
         return time_span(self.data.events.columns["times"], self.data.events.users)[1]
-
-
-def with_new_person(data: Dataset, protocol: Protocol, items: Array) -> Dataset:
-    """The data with one more user, the last, who chose these items in this order."""
-    person = Audience(data, protocol).completed(Events(np.full(len(items), len(data.user_ids), np.int32), items))
-    if data.events.order is not None:
-        person = replace(person, order=data.events.order.max() + np.arange(len(items)))
-    return replace(
-        data,
-        events=data.events.plus(person.take(person.by_pair())),
-        user_ids=np.append(data.user_ids, NEW_PERSON),
-        user_features=data.user_features.take(np.append(np.arange(len(data.user_ids)), -1)),
-    )

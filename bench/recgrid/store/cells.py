@@ -1,29 +1,25 @@
 """One cell on disk: a NumPy archive of plain arrays and JSON, with its log beside it."""
 
-import json
-import zipfile
-import zlib
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from recgrid.cell.result import Blending, Code, Curve, Result, Trial, Tuning
+from recgrid.cell.result import Answers, Blending, Code, Curve, Result, Trial, Tuning
+from recgrid.contract.spec import Spec
 from recgrid.store import migration
+from recgrid.store.archive import read_archive, write_archive
 from recgrid.store.atomic import explained, write, writing
+from recgrid.store.run_record import FORMAT
 
 _PLAIN = ("status", "note", "values", "segments", "blind", "curve", "tuning", "blending", "code", "machine")
-
-
-class Damaged(Exception):
-    """A cell's file cannot be read."""
+_ANSWERS = {f"answer_{each.name}": each.name for each in fields(Answers)}
 
 
 @dataclass(frozen=True)
 class Cell:
-    row: dict[str, Any]
-    """The row's record: label, parameters and source."""
+    spec: Spec
     experiment: str
     """The digest of the data, the folds and the protocol."""
     key: str
@@ -45,28 +41,30 @@ def write_cell(path: Path, cell: Cell) -> None:
     result = cell.result
     about = {name: value for name, value in vars(cell).items() if name != "result"}
     about["result"] = {name: getattr(result, name) for name in _PLAIN}
-    about |= {"format": migration.FORMAT, "per_user": list(result.per_query)}
+    about |= {"format": FORMAT, "per_user": list(result.per_query)}
     if result.log or path.with_suffix(".log").exists():
         write(path.with_suffix(".log"), result.log)
+    per_query = np.array(list(result.per_query.values()), np.float32)
+    arrays = {"users": result.users, "per_user": per_query, "lists": result.lists}
+    if result.answers:
+        arrays |= {entry: getattr(result.answers, name) for entry, name in _ANSWERS.items()}
     with writing(path) as file:
-        per_query = np.array(list(result.per_query.values()), np.float32)
-        text = np.frombuffer(json.dumps(about, default=asdict).encode(), np.uint8)
-        np.savez(file, about=text, users=result.users, per_user=per_query, lists=result.lists)
+        write_archive(file, "about", about, arrays)
 
 
-def read_cell(path: Path) -> Cell | None:
-    """Everything but the lists and the log; None if there is no such cell."""
-    try:
-        with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
-            about = migration.upgraded_cell(json.loads(archive["about"].tobytes()))
-            result = _result(about["result"])
-            result.users = archive["users"]
-            result.per_query = dict(zip(about["per_user"], archive["per_user"], strict=True))
-            return Cell(about["row"], about["experiment"], about["key"], about["metrics"], about["command"], result)
-    except FileNotFoundError:
+def read_cell(path: Path, with_answers: bool = False) -> Cell | None:
+    """Without the lists and the log; None if there is no such cell. It may raise `Damaged`."""
+    if not path.exists():
         return None
-    except (OSError, EOFError, ValueError, KeyError, TypeError, RuntimeError, zipfile.BadZipFile, zlib.error):
-        raise Damaged(f"{path.parent.name}/{path.name} is damaged") from None
+    with read_archive(path) as archive:
+        about = migration.upgraded_cell(archive.json("about"))
+        result = _result(about["result"])
+        result.users = archive.array("users")
+        result.per_query = dict(zip(about["per_user"], archive.array("per_user"), strict=True))
+        if with_answers and "answer_lists" in archive:
+            result.answers = Answers(*map(archive.array, _ANSWERS))
+        spec = Spec.from_json(about["spec"])
+        return Cell(spec, about["experiment"], about["key"], about["metrics"], about["command"], result)
 
 
 def move_cell(source: Path, target: Path) -> None:
@@ -89,8 +87,8 @@ def _result(plain: dict[str, Any]) -> Result:
         typed["curve"] = Curve(**curve)
     if tuning := plain["tuning"]:
         typed["tuning"] = Tuning(tuning["aim"], [Trial(**trial) for trial in tuning["trials"]])
-    if blending := plain.get("blending"):
-        typed["blending"] = Blending(**blending)
+    if blending := plain["blending"]:
+        typed["blending"] = replace(Blending(**blending), candidates=tuple(map(Spec.from_json, blending["candidates"])))
     return Result(**plain | typed)
 
 

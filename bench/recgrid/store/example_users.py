@@ -1,7 +1,6 @@
 """A few real users, kept beside the cells so that the page can show their histories and lists without the data."""
 
 import json
-import zipfile
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from recgrid.data.fold import HELD, TRAINING, Fold
 from recgrid.data.histories import Prefixes, Timeline
 from recgrid.data.protocol import Protocol
 from recgrid.data.queries import Queries
+from recgrid.store.archive import Damaged, read_archive
 
 CANDIDATES = 1000
 """Only so many users' events are looked at, however large the data."""
@@ -52,11 +52,11 @@ class Examples:
     def lists(self, cell: Path) -> list[list[int]]:
         """Each person's list in one cell's file; none if that cannot be read."""
         try:
-            with np.load(cell, allow_pickle=False) as archive:
-                users, lists = archive["users"], archive["lists"]
-            own = (lists[users == person.user][person.earlier_queries] for person in self.people)
-            return [items[items >= 0].tolist() for items in own]
-        except (OSError, ValueError, LookupError, zipfile.BadZipFile):
+            with read_archive(cell) as archive:
+                users, lists = archive.array("users"), archive.array("lists")
+                chosen = (lists[users == person.user][person.earlier_queries] for person in self.people)
+                return [items[items >= 0].tolist() for items in chosen]
+        except (FileNotFoundError, Damaged):
             return []
 
 

@@ -3,23 +3,26 @@
 import itertools
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 from filelock import FileLock, Timeout
 
+from recgrid.cell.result import Result
+from recgrid.contract.spec import Spec, digest
 from recgrid.errors import RecgridError
-from recgrid.plugins.folder import digest
 from recgrid.store.atomic import PARTIAL, explained, write
-from recgrid.store.migration import FORMAT, upgraded_run
+from recgrid.store.cells import Cell
+from recgrid.store.migration import upgraded_run
+from recgrid.store.run_record import FORMAT, RunRecord
 from recgrid.terminal import say
 
 OUTPUTS = ("summary.md", "summary.csv", "folds.csv", "segments.csv", "trials.csv", "report.html", "charts", "cells")
 RUN, RUN_COPY, IDS = "run.json", "cells/run.json", "cells/ids.json"
-EXAMPLES = "cells/examples.json"
+EXAMPLES, READING = "cells/examples.json", "cells/reading.json"
 _REQUIRED = {"data", "protocol", "folds", "files", "command"}
 
 
@@ -28,9 +31,8 @@ class Unusable(RecgridError):
 
 
 class Store:
-    def __init__(self, path: Path, run: dict[str, Any]) -> None:
+    def __init__(self, path: Path, run: RunRecord) -> None:
         self.path, self.run = path, run
-        """`run` is the content of run.json."""
 
     @cached_property
     def experiment(self) -> str:
@@ -40,6 +42,10 @@ class Store:
     @property
     def experiments(self) -> set[str | None]:
         return {self.experiment, self.run.get("format_1_fingerprint")}
+
+    def cell(self, spec: Spec, key: str, metrics: Iterable[str], result: Result) -> Cell:
+        """As this command makes it."""
+        return Cell(spec, self.experiment, key, list(metrics), self.run["command"], result)
 
     def rows(self) -> list[str]:
         return sorted({file.parent.name for file in self.path.glob("cells/*/fold-*.npz")})
@@ -53,7 +59,7 @@ class Store:
         file = self.path / IDS
         return file.is_file() and self.run["ids"] in (None, digest(file.read_bytes()))
 
-    def save_ids(self, files: Mapping[str, bytes]) -> None:
+    def save_private(self, files: Mapping[str, bytes]) -> None:
         """The files that say who and what is in the cells, by name."""
         if self.rows() and not self.ids_are_intact():
             say(f"{self.path / IDS} was missing or damaged; writing it again")
@@ -80,51 +86,52 @@ class Store:
 
 
 @contextmanager
-def open_for_run(out: Path | None, run: dict[str, Any], format_1_fingerprint: Callable[[], str]) -> Iterator[Store]:
+def open_for_run(out: Path | None, run: RunRecord) -> Iterator[Store]:
     """The folder for this data and protocol: `out`, or the first default path that matches or is free."""
     for path in [Path(out).expanduser()] if out else _default_paths(run):
         with ExitStack() as held:
             try:
-                _matching(path, run, format_1_fingerprint)  # before waiting for a lock on somebody else's folder
+                _matching(path, run)  # before waiting for a lock on somebody else's folder
                 held.enter_context(_locked(path))
-                stored = _matching(path, run, format_1_fingerprint)
+                stored = _matching(path, run)
             except Unusable:
                 if out:
                     raise
                 continue
-            shared = list(dict.fromkeys([*stored.get("shared", []), *run["metrics"]]))
-            merged = {"shared": shared, "models": stored.get("models", {}) | run["models"]}
-            yield _opened(path, {"format": FORMAT, "files": []} | stored | run | merged)
+            if stored:
+                run = stored | run | {"models": stored["models"] | run["models"]}
+            shared = list(dict.fromkeys([*run.get("shared", []), *run["metrics"]]))
+            yield _opened(path, run | {"format": FORMAT, "files": run.get("files", []), "shared": shared})
             return
 
 
 @contextmanager
 def open_existing(path: Path) -> Iterator[Store]:
-    if not read_run(path):
+    if not (run := read_run(path)):
         raise RecgridError(f"{path} is not a results folder: it has no run.json")
     with _locked(path):
-        yield _opened(path, read_run(path))
+        yield _opened(path, read_run(path) or run)  # another command may have changed it meanwhile
 
 
-def read_run(path: Path) -> dict[str, Any]:
-    """The folder's run.json, or else its copy; empty if it has none."""
+def read_run(path: Path) -> RunRecord | None:
+    """The folder's run.json, or else its copy; None if it has none."""
     run = _parsed(path / RUN) or _parsed(path / RUN_COPY)
     if not run and (path / RUN).exists():
         raise Unusable(f"{path / RUN} is damaged or is not recgrid's; restore it, or use another folder")
     return run
 
 
-def _parsed(file: Path) -> dict[str, Any]:
+def _parsed(file: Path) -> RunRecord | None:
     with suppress(OSError, ValueError, KeyError, TypeError):
         run = json.loads(file.read_bytes())
         if run["format"] > FORMAT:
             raise Unusable(f"{file} has results format {run['format']} and this recgrid reads {FORMAT}; upgrade it")
         if run.keys() >= _REQUIRED:
-            return upgraded_run(run)
-    return {}
+            return cast(RunRecord, upgraded_run(run))
+    return None
 
 
-def _opened(path: Path, run: dict[str, Any]) -> Store:
+def _opened(path: Path, run: RunRecord) -> Store:
     if (path / RUN_COPY).exists() and not _parsed(path / RUN):
         say(f"{path / RUN} was missing or damaged; restoring it from its copy")
     store = Store(path, run)
@@ -146,26 +153,26 @@ def file_name(name: str) -> str:
     return re.sub(r"[^\w.-]+", "-", name.removesuffix(" (synthetic)")).strip(".-") or "data"
 
 
-def _default_paths(run: dict[str, Any]) -> Iterator[Path]:
+def _default_paths(run: RunRecord) -> Iterator[Path]:
     name, split = file_name(run["data"]["name"]), run["protocol"]["split"].partition(":")[0]
     yield Path("results", name, split)
     yield from (Path("results", name, f"{split}-{number}") for number in itertools.count(2))
 
 
-def _matching(path: Path, run: dict[str, Any], format_1_fingerprint: Callable[[], str]) -> dict[str, Any]:
+def _matching(path: Path, run: RunRecord) -> RunRecord | None:
     if not (stored := read_run(path)):
         _refuse_foreign(path, OUTPUTS)
-        return {}
+        return None
     differences = [
         f"{name} {stored['protocol'].get(name)} there, {value} here"
         for name, value in run["protocol"].items()
         if stored["protocol"].get(name) != value
     ]
     if not differences:
-        theirs = stored["data"]["fingerprint"]
-        ours = format_1_fingerprint() if theirs == stored.get("format_1_fingerprint") else run["data"]["fingerprint"]
-        if theirs == ours:
+        if stored["data"]["fingerprint"] == run["data"]["fingerprint"]:
             return stored
+        if "format_1_fingerprint" in stored and stored["ids"] is None:
+            raise Unusable(f"{path} is of results format 1, which opens but takes no new models; give another --out")
         differences = [f"other data, features or folds: {stored['data']['name']}, {stored['data']['summary']}"]
     raise Unusable(f"{path} holds another experiment ({'; '.join(differences)}); give another --out")
 

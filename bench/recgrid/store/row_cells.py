@@ -8,7 +8,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from recgrid.store.cells import Cell, Damaged, read_cell
+from recgrid.store.archive import Damaged
+from recgrid.store.cells import Cell, read_cell
 from recgrid.store.folder import Store
 
 
@@ -48,8 +49,8 @@ class RowCells:
         """None if it is missing, damaged or of another experiment."""
         try:
             cell = read_cell(path)
-        except Damaged as damage:
-            self.damage.append(str(damage))
+        except Damaged:
+            self.damage.append(f"{path.parent.name}/{path.name} is damaged")
             return None
         if cell and cell.experiment not in self.store.experiments:
             self.damage.append(f"{path.parent.name}/{path.name} is of other data or another protocol")

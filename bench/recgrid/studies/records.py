@@ -75,7 +75,7 @@ def _set_beside(results: Results, title: str, own: dict[str, Any]) -> None:
         TextTable("Measured", ["model", metric, "±", "seconds"], measured, "The blend's seconds include its members'."),
         *report.blends,
     ]
-    verdict = _verdict(next((line for line in lines if line.members), None), metric, published)
+    verdict = _verdict(next((line for line in lines if line.spec.members), None), metric, published)
     write_page(results, title, [verdict, CAVEAT, *report.protocol[:2], *report.notes, report.provenance[-1]], tables)
     show(
         "\n\n".join([title, paragraph(verdict), *(table.terminal() for table in tables), *map(paragraph, report.notes)])
