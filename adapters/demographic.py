@@ -21,12 +21,14 @@ class Demographic(Adapter):
     thread_safe = True
     by: str = "all"
     """One attribute of the users, or all."""
-    shrink: Annotated[Positive, Search(1, 2000, log=True)] = 50
+    shrink: Annotated[Positive | None, Search(1, 2000, log=True)] = None
+    """How many users the share of all counts for in each group. By default 50, or a tenth of the users if fewer."""
 
     def fit(self, train: Train) -> None:
         chosen = [name for name in train.user_features.attributes if self.by.lower() in ("all", name.lower())]
         self.groups = train.user_features.indicators(*chosen)
         active = occupied(train.matrix)[0].astype(np.float32)
+        self.shrink = self.shrink or float(np.clip(active.sum() / 10, 1, 50))
         self.overall = train.matrix.sum(axis=0) / max(active.sum(), 1)
         self.likes, self.members = (self.groups.T @ train.matrix).tocsr(), self.groups.T @ active
 

@@ -229,7 +229,14 @@ def test_a_slip_gets_its_advice(films, cli, words, message):
     assert outcome.code == 2 and message in outcome.err
 
 
-REGIONS = frame([(f"{side}{n}", f"{side}-thing{(n + k) % 4}") for side in "ns" for n in range(12) for k in range(3)])
+REGIONS = frame(
+    [
+        (f"{side}{n}", f"{side}-thing{(n + k) % 4}")
+        for side, size in (("n", 40), ("s", 12))
+        for n in range(size)
+        for k in range(3)
+    ]
+)
 
 
 @pytest.mark.parametrize("name", ["demographic", "lightfm"])

@@ -70,7 +70,8 @@ def test_it_suggests_only_what_is_not_done_and_the_command_gives_the_tuned_value
     assert shlex.split(report.fit_command) == ["recgrid", "fit", "--from", "my dial", "--out", "demo.recgrid"]
     saved = recgrid.fit(from_run="my dial")._fitted
     assert (
-        saved.parts[0].spec.parameters == {"k": int(chosen.partition("=")[2]), "other": 3} and saved.protocol.seed == 1
+        saved.parts[0].spec.parameters == {"k": float(chosen.partition("=")[2]), "other": 3}
+        and saved.protocol.seed == 1
     )
 
 
