@@ -31,6 +31,7 @@ _DIGIT_FORMATS = {"%Y%m%d": (1900e4, 2100e4), "%Y%m%d%H%M%S": (1900e10, 2100e10)
 _DAYS = ["%d/%m/%y", "%m/%d/%y", "%d.%m.%y", "%d-%m-%y", "%m-%d-%y", "%d-%b-%y", "%d %b %y"]
 _CLOCKS = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p", " %I:%M%p"]
 """With `_DAYS`, the formats that pandas does not recognise by itself: two-digit years and twelve-hour clocks."""
+_FRACTION = r"(?P<clock>:\d\d:\d\d)(?P<fraction>\.\d+)"
 
 
 def read_times(column: pa.ChunkedArray) -> Array:
@@ -155,9 +156,17 @@ def _from_texts(column: pa.ChunkedArray) -> Array:
     """NaN where a value is not in the format that suits the most of them."""
     if column.type not in (pa.string(), pa.large_string()):
         column = text_column(strings(column))
+    # JavaScript names the zone after giving its offset. BigQuery names UTC, and gives a fraction only if there is one.
     column = pc.utf8_trim_whitespace(column)
-    if _sample(column)[0].endswith(")"):  # JavaScript names the zone after giving its offset
-        column = pc.replace_substring_regex(column, r" \(.*\)$", "")
+    if _sample(column)[0].endswith((")", "UTC")):
+        column = pc.replace_substring_regex(column, r" \(.*\)$| ?UTC$", "")
+    if not pc.any(pc.match_substring_regex(column, _FRACTION)).as_py():
+        return _in_best_format(column)
+    fractions = pc.struct_field(pc.extract_regex(column, _FRACTION), "fraction").fill_null("0").cast(pa.float64())
+    return _in_best_format(pc.replace_substring_regex(column, _FRACTION, r"\1")) + np.asarray(fractions)
+
+
+def _in_best_format(column: pa.ChunkedArray) -> Array:
     texts = column.to_pandas()
     texts = texts.mask(texts.isin(["now", "today"]))  # pandas would read these as the present
     readings = {style: _parsed(texts, style) for style in _formats(_sample(column))}

@@ -43,7 +43,7 @@ def _parquet(file: File, _: Hints) -> Table:
     from pyarrow import parquet
 
     try:
-        stored = parquet.ParquetFile(pa.BufferReader(files.read_bytes(file)))
+        stored = parquet.ParquetFile(pa.BufferReader(files.read_bytes(file)), coerce_int96_timestamp_unit="us")
         files.check_size(file.name, 4 * stored.metadata.num_rows * stored.metadata.num_columns)
         table = stored.read()
     except (pa.ArrowException, OSError) as error:

@@ -13,8 +13,8 @@ from recgrid.data.dataset import PrivateNote
 from recgrid.read.table import BadValue, Table
 from recgrid.read.values import decoded, first_row, spellings
 
-_EXPORTED_AS_FLOAT = re.compile(r"-?[0-9]+\.0")
-_WHOLE = re.compile(r"-?[0-9]+(\.0)?")
+_EXPORTED_AS_FLOAT = re.compile(r"-?[0-9]+\.0+")
+_WHOLE = re.compile(r"-?[0-9]+(\.0+)?")
 _ROUNDED = "a spreadsheet or a float has rounded this id to {!r}; export the column as text"
 _DAMAGE = {
     r"[\r\n]": "an id runs over several lines; look there for an unclosed quote",
@@ -52,8 +52,8 @@ def read_ids(table: Table, column: int) -> Ids:
         notes.append(f"joined {len(respaced):,} ids to others that differ only by a no-break space")
     # A data frame writes integers as floats once one is missing. Of many files, only some may be so.
     whole = _WHOLE if table.files > 1 else _EXPORTED_AS_FLOAT
-    if any(text.endswith(".0") for text in texts) and all(whole.fullmatch(text) for text in texts if text):
-        texts = [text.removesuffix(".0") for text in texts]
+    if any(".0" in text for text in texts) and all(whole.fullmatch(text) for text in texts if text):
+        texts = [text.partition(".")[0] for text in texts]
         notes.append(f"dropped the .0 that ends the ids in {table.label(column)}")
     return Ids(codes, np.array(texts, object), tuple(notes))
 

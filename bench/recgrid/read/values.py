@@ -1,5 +1,6 @@
 """Columns of any type as the text that a person would see."""
 
+import decimal
 import json
 import unicodedata
 import uuid
@@ -13,6 +14,7 @@ from recgrid.contract.arrays import Array
 from recgrid.read.table import Table, text_column
 
 MISSING = {"", "-", "?", "na", "n/a", "nan", "null", "none", "tbd", "unknown", "#n/a"}
+_EXACT = decimal.Context(prec=decimal.MAX_PREC)
 
 
 def strings(column: pa.ChunkedArray) -> Array:
@@ -41,6 +43,8 @@ def spellings(column: pa.ChunkedArray) -> tuple[Array, list[str]]:
     values = encoded.dictionary
     if pa.types.is_floating(values.type):
         texts = [as_text(value) for value in values.to_numpy(zero_copy_only=False)]
+    elif pa.types.is_decimal(values.type):  # its scale pads every value with zeros
+        texts = ["" if value is None else f"{value.normalize(_EXACT):f}" for value in values.to_pylist()]
     else:
         try:
             texts = [value or "" for value in values.cast(pa.string()).to_pylist()]
