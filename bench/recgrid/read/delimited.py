@@ -21,16 +21,26 @@ _LINE = re.compile(rb"[^\r\n]*(\r\n?|\n|$)")
 
 def read_delimited(pages: Pages) -> Table:
     dialect, source = pages.dialect, pages.source
-    text = _Text(_normalised(pages.content(), dialect), pages)
-    has_quotes = dialect.quoting and b'"' in text.content
-    if has_quotes and (line := stray_quote(text.content, dialect)):
-        raise RecgridError(
-            f"{source}, {pages.place(line)}: a stray or unclosed quote; correct it or, "
-            "if the file never quotes its values, give --literal-quotes"
-        )
+    content = _normalised(pages.content(), dialect)
+    has_quotes = dialect.quoting and b'"' in content
+    text = _Text(_well_quoted(content, pages) if has_quotes else content, pages)
     columns, names = _without_margins(text.columns(has_quotes), dialect.names, source)
     facts = [f"{SEPARATORS[dialect.separator]}-separated", pages.encodings, pages.heading]
     return Table(source, columns, names, ", ".join(facts), text.place, separator=dialect.separator, files=len(pages))
+
+
+def _well_quoted(content: bytes, pages: Pages) -> bytes:
+    """With the quotes inside values doubled, where MySQL and Spark put a backslash before them."""
+    line = stray_quote(content, pages.dialect)
+    if line and b'\\"' in content:
+        content = b"\\".join(part.replace(b'\\"', b'""') for part in content.split(b"\\\\"))
+        line = stray_quote(content, pages.dialect)
+    if not line:
+        return content
+    advice = "correct it"
+    if content.count(b'"') < 2 * content.count(b"\n"):
+        advice += " or, if the file never quotes its values, give --literal-quotes"
+    raise RecgridError(f"{pages.source}, {pages.place(line)}: a stray or unclosed quote; {advice}")
 
 
 def _normalised(content: bytes, dialect: Dialect) -> bytes:
