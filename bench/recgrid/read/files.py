@@ -1,5 +1,6 @@
 """Finding files and getting at their contents: plain, gzipped or zipped. Archives are read in place."""
 
+import fnmatch
 import glob
 import gzip
 import io
@@ -20,6 +21,8 @@ File: TypeAlias = Path | zipfile.Path
 MAX_UNPACKED = 4 * 10**9
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _NOT_DATA = re.compile(r"[._]|~\$|readme|licen[cs]e(\.|$)|thumbs\.db|desktop\.ini", re.IGNORECASE)
+_LAKES = {"_delta_log": "Delta Lake", ".hoodie": "Hudi", "metadata/*.metadata.json": "Iceberg"}
+"""What marks each kind of table that keeps old files beside its current ones."""
 
 
 def is_pattern(path: Path) -> bool:
@@ -39,7 +42,21 @@ def members(path: Path) -> list[File]:
         raise RecgridError(f"{path}: no such file or folder")
     if not found:
         raise RecgridError(f"{path}: found no data file there")
+    if found != [path]:
+        _check_no_lake(path, found[0])
     return sorted(found, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(file)))
+
+
+def _check_no_lake(path: Path, file: File) -> None:
+    if isinstance(file, Path):
+        marks = (mark for folder in file.absolute().parents for mark in _LAKES if any(folder.glob(mark)))
+    else:
+        marks = (mark for mark in _LAKES if fnmatch.filter(file.root.namelist(), f"*{mark}*"))
+    for mark in marks:
+        raise RecgridError(
+            f"{path} holds files of a table in {_LAKES[mark]} format, which keep the rows that were deleted or "
+            "replaced; export its current rows to Parquet, or pass them from Python as an Arrow table"
+        )
 
 
 def _in_folder(folder: Path) -> list[File]:

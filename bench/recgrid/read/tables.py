@@ -24,6 +24,7 @@ from recgrid.read.values import strings
 from recgrid.terminal import command_line
 
 _PARTITION = re.compile(r"([^/\\=]+)=([^/\\]*)(?=[/\\])")
+_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 
 def read_table(source: str, parts: list[File], hints: Hints) -> Table:
@@ -88,7 +89,7 @@ def check_no_test_part(source: str, parts: list[File]) -> None:
 
 def _with_constants(table: Table, constants: dict[str, str]) -> Table:
     """Spark and its like move a column out of the files and into folder names, such as `day=2020-12-31`."""
-    added = {key: unquote(value) for key, value in constants.items() if key not in (table.names or [])}
+    added = {key: unquote(value).replace(_NO_VALUE, "") for key, value in constants.items() if key not in (table.names or [])}
     columns = [*table.columns, *(text_column([value] * len(table)) for value in added.values())]
     return replace(table, columns=columns, names=None if table.names is None else [*table.names, *added])
 
