@@ -1,5 +1,6 @@
 """From a table to side features."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -51,6 +52,8 @@ def read_side(table: Table, role: str, wanted: Mapping[str, str], events: Readin
             continue
         if feature := _feature(table, place, column):
             kind, entries = feature
+            if kind == "categories" and _has_several(entries, rows, None if title is None else columns[title]):
+                kind = "tags"
             groups[kind][_name(table, place)] = _united(entries, rows) if kind == "tags" else _firsts(entries, rows)
         else:
             unread.append(_name(table, place))
@@ -106,6 +109,12 @@ def _firsts(entries: Array, rows: Mapping[str, list[int]]) -> Array:
     return entries[[next((row for row in own if given[row]), own[0]) for own in rows.values()]]
 
 
+def _has_several(entries: Array, rows: Mapping[str, list[int]], titles: Array | None) -> bool:
+    """Whether some id has a row for each of its values. Rows that differ in their title are a clash, and no list."""
+    lists = (own for own in rows.values() if len(own) > 1 and (titles is None or len(set(titles[own]) - {""}) <= 1))
+    return any(len(set(entries[own]) - {""}) > 1 for own in lists)
+
+
 def _united(entries: Array, rows: Mapping[str, list[int]]) -> Array:
     """For each id, the tags of all its rows."""
     united = ({tag for row in own for tag in entries[row].split("|") if tag} for own in rows.values())
@@ -118,7 +127,7 @@ def _name(table: Table, place: int) -> str:
 
 
 def _matches(column: Array, known: set[str]) -> int:
-    return len(known & {*column, *(entry.removesuffix(".0") for entry in column)})
+    return len(known & {*column, *(re.sub(r"\.0+$", "", entry) for entry in column)})
 
 
 def _id_column(table: Table, columns: list[Array], role: str, events: Reading, known: set[str]) -> int:
