@@ -13,7 +13,7 @@ from cyclopts import App, CycloptsError
 from cyclopts import Parameter as Flag
 
 from recgrid.config import apply_config
-from recgrid.errors import RecgridError
+from recgrid.errors import DetailedError, RecgridError
 from recgrid.exchange.command import split
 from recgrid.options import FLAT, Options, checked_device
 from recgrid.report.command import report
@@ -101,6 +101,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         command, bound, _ = app.parse_args(words, print_error=False, exit_on_error=False)
         return int(command(*bound.args, **bound.kwargs) or 0)
+    except DetailedError as error:
+        for line in f"error: {error}".split("\n"):
+            say(line)
     except (RecgridError, CycloptsError, OSError) as error:
         say(f"error: {error}")
     except MemoryError:

@@ -8,6 +8,10 @@ class RecgridError(Exception):
     """Bad usage or input. The message says what is wrong and how to fix it."""
 
 
+class DetailedError(RecgridError):
+    """Its message has several lines, which the command line keeps apart."""
+
+
 class Skip(Exception):
     """Raised by an adapter that cannot apply to this data; the message is the row's note."""
 
