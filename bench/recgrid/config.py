@@ -39,4 +39,5 @@ def _within(folder: Path, key: str, value: Any) -> Any:
         return f"{name}={folder / Path(file).expanduser()}" if equals else value
     place = folder / Path(str(value)).expanduser()
     is_a_name = key == "dataset" and not place.exists() and not place.suffix
-    return value if is_a_name else str(place)
+    is_none = key in ("items", "users") and value == "none"
+    return value if is_a_name or is_none else str(place)

@@ -34,9 +34,9 @@ IN_MEMORY = "DATAFRAME"
 @dataclass(frozen=True, kw_only=True)
 class DataOptions:
     dataset: Annotated[TextOrObject, Flag(group=DATA, metavar="NAME|PATH")]
-    """A file, folder, zip or pattern; demo (synthetic); or a named set, such as ml-100k, ml-1m, beauty or gowalla."""
+    """A file, folder, zip, pattern or .sql query; demo (synthetic); or a named set, such as ml-100k or beauty."""
     columns: Annotated[str | None, Flag(group=DATA, metavar="ROLES")] = None
-    """By name or position, as user=CustomerID,item=2. Roles: user, item, rating, count, time and title."""
+    """By name or position, as user=1,item=Artist+Track. Roles: user, item, rating, count, time and title."""
     where: Annotated[tuple[str, ...], Flag(group=DATA, metavar="TEST", show_default=False)] = ()
     """Keep rows by any column, as event=view,buy; or drop them, as rating!=0. Repeats."""
     layout: Annotated[Literal["lists", "matrix"] | None, Flag(group=DATA)] = None
@@ -44,7 +44,7 @@ class DataOptions:
     ordered: Annotated[bool, Flag(group=DATA, show_default=False)] = False
     """The file's order is the order of each user's events, and breaks ties of time."""
     items: Annotated[TextOrObject | None, FILE, Flag(group=DATA)] = None
-    """Item features: an id, a title, then categories, tags, numbers or text."""
+    """Item features: an id, a title, then categories, tags, numbers or text. none: not even a named set's own."""
     users: Annotated[TextOrObject | None, FILE, Flag(group=DATA)] = None
     """User features, in the same form."""
     item_columns: Annotated[str | None, Flag(group=DATA, metavar="ROLES")] = None
@@ -113,7 +113,7 @@ class PredictionSource:
     """A path or a DataFrame."""
 
     def __str__(self) -> str:
-        return f"{self.name}={IN_MEMORY if hasattr(self.table, 'shape') else self.table}"
+        return f"{self.name}={IN_MEMORY if _is_in_memory(self.table) else self.table}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -187,7 +187,7 @@ def _prediction_sources(given: Any) -> tuple[PredictionSource, ...]:
     if isinstance(given, Mapping):
         given = [PredictionSource(str(name), table) for name, table in given.items()]
     sources: dict[str, PredictionSource] = {}
-    for source in [given] if hasattr(given, "shape") else several(given):
+    for source in [given] if _is_in_memory(given) else several(given):
         if isinstance(source, str):
             name, _, file = source.partition("=")
             source = PredictionSource(name.strip(), file) if file else source
@@ -199,6 +199,10 @@ def _prediction_sources(given: Any) -> tuple[PredictionSource, ...]:
         if sources.setdefault(source.name, source) is not source:
             raise RecgridError(f"--predictions names {source.name} twice; put all its folds in one file")
     return tuple(sources.values())
+
+
+def _is_in_memory(value: Any) -> bool:
+    return hasattr(value, "shape") or hasattr(value, "__arrow_c_stream__")
 
 
 def several(value: Any) -> tuple[Any, ...]:
@@ -224,7 +228,7 @@ def arguments(options: DataOptions, names: Collection[str]) -> list[str]:
         value = getattr(options, each.name)
         if each.name not in names:
             continue
-        if hasattr(value, "shape"):
+        if _is_in_memory(value):
             words += [flag(each.name), IN_MEMORY]
         elif value != each.default:
             for part in value if isinstance(value, tuple) else [value]:
