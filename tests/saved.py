@@ -4,6 +4,8 @@ import re
 import shlex
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from helpers import data_of
@@ -33,13 +35,35 @@ def read(content, name="data.csv", **options):
     return data_of(save(content, name), **options)
 
 
-def advised(source, cause, **options):
-    """The data as each flag in the refusal reads it, once a shell has split the flag's words."""
+def advised(source, cause, fill=(), **options):
+    """The data as each flag in the refusal reads it, once a shell has split its words. `fill` is for its blanks."""
     with pytest.raises(RecgridError, match=cause) as refusal:
         data_of(source, **options)
     readings = []
     advice = str(refusal.value).partition("; ")[2]
+    for column in fill:
+        advice = advice.replace("=___", f"={column}", 1)
     for flag, value in re.findall(r"--([a-z-]+)(?: ((?:'[^']*'|\"[^\"]*\"|[^\s'\"])+))?", advice):
         setting = shlex.split(value)[0] if value else True
-        readings.append(data_of(source, **options | {flag.replace("-", "_"): setting}))
+        if "=___" not in value:
+            readings.append(data_of(source, **options | {flag.replace("-", "_"): setting}))
     return readings
+
+
+def shopping():
+    """240 lines of 120 orders, in which 30 people buy 20 products. Tests derive their exports from it."""
+    line = np.arange(240)
+    order = line // 2
+    moment = pd.Timestamp("2024-03-01 08:00") + pd.to_timedelta(order * 431, "min")
+    product = np.random.default_rng(0).permutation(line % 20)
+    return pd.DataFrame({"line": line, "order": order, "person": order % 30, "product": product, "moment": moment})
+
+
+def exported(name="data.csv", **columns):
+    """Its columns are Series, or single values."""
+    return save(pd.DataFrame(columns).to_csv(index=False), name)
+
+
+def counts(data):
+    """Of users, items and events."""
+    return len(data.user_ids), len(data.item_ids), len(data.events)

@@ -98,7 +98,7 @@ CLICKS = [(n // 4, f"2020-03-01T10:{n:02}:00Z", 214500000 + n % 7, 0) for n in r
 @pytest.mark.parametrize("items_from", [0, 214500000])
 def test_times_in_the_place_of_items(items_from):
     rows = [(user, time, items_from + item % 10, kind) for user, time, item, kind in CLICKS]
-    (data,) = advised(save(text(rows, None)), "no item occurs twice|look like times or ids")
+    (data,) = advised(save(text(rows, None)), "no item occurs twice|look like times or ids", fill=(1, "3,time=2"))
     assert listed(data) == sorted(
         (str(user), str(item), pd.Timestamp(time).timestamp()) for user, time, item, _ in rows
     )
@@ -108,19 +108,32 @@ def test_times_in_the_place_of_items(items_from):
 @pytest.mark.parametrize(
     ("content", "cause", "rows"),
     [
-        (
-            "1,Doom,play,2.5,0\n2,Doom,play,1.0,0\n2,Myst,buy,1.0,0\n",
-            "no header",
-            [("1", "Doom"), ("2", "Doom"), ("2", "Myst")],
-        ),
-        ("1,2,1700000000\n2,2,1700000001\n", "look like times", [("1", "2", 1700000000), ("2", "2", 1700000001)]),
+        ("1,Doom,play,2.5,0\n2,Myst,buy,1.0,0\n", "no header", [("1", "Doom"), ("2", "Myst")]),
+        ("1,2,1700000000\n2,2,1700000001\n", "look like times", [("1", "2"), ("2", "2")]),
         ("Kunde,Artikel,qty\n1,2,3\n", "no user or item column", [("1", "2", 3)]),
-        ("user,item,rating,rating\nu,a,1,2\nu,b,2,2\n", "two columns named", [("u", "a", 1), ("u", "b", 2)]),
     ],
 )
-def test_advice_on_which_columns_to_read(content, cause, rows):
-    (data,) = advised(save(content), cause)
+def test_advice_on_which_columns_to_read_has_blanks_and_no_guess(content, cause, rows):
+    assert advised(save(content), cause) == []
+    (data,) = advised(save(content), cause, fill=(1, 2))
     assert listed(data) == rows
+    with pytest.raises(RecgridError, match="in place of ___"):
+        read(content, columns="user=___,item=___")
+
+
+def test_the_view_has_a_line_for_each_column(cli):
+    outcome = cli("--dataset", save("Kunde,item,note,qty\nk1,a,\x1b[2J,1\nk2,a,,1\nk3,b,,1\nk1,b,,2\n"))
+    assert outcome.code == 2 and "\x1b" not in outcome.err
+    assert [line.split() for line in outcome.err.splitlines()[2:4]] == [
+        ["1", "Kunde", "3", "'k1',", "'k2'"],
+        ["2", "item", "2", "'a',", "'b'", "item"],
+    ]
+    assert "Fill in the blanks: --columns user=___" in outcome.err.splitlines()
+
+
+def test_two_columns_of_one_name():
+    first, second = advised(save("user,item,rating,rating\nu,a,1,3\nu,b,2,4\n"), "two columns named")
+    assert (first.events.ratings.tolist(), second.events.ratings.tolist()) == ([1, 2], [3, 4])
 
 
 @pytest.mark.parametrize("bad", ["", "n/a", '"it\'s; $(bad), really"'])

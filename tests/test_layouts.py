@@ -144,3 +144,31 @@ def test_complete_journey_has_times_and_features_but_no_counts(folder):
     assert events(data) == [("1", "5", 1), ("2", "6", 2)] and data.events.counts is None
     assert (data.item_features.attributes, data.user_features.attributes) == (("department",), ("age",))
     assert data.item_names.tolist() == ["GREEN TEA", "DIESEL"]
+
+
+@pytest.mark.parametrize("header", ["", "basket_id,first,second,third\n"])
+@pytest.mark.parametrize("spelt", ["i{}", "{}"])
+def test_padded_baskets_are_refused_with_their_flag(header, spelt):
+    baskets = [[spelt.format((line + at) % 5) for at in range(1 + line % 3)] for line in range(12)]
+    rows = "".join(",".join([f"{line}", *basket, "", ""][:4]) + "\n" for line, basket in enumerate(baskets))
+    (data,) = advised(save(header + rows), "--layout lists")
+    assert {event[:2] for event in events(data)} == {
+        (str(line), item) for line, basket in enumerate(baskets) for item in basket
+    }
+
+
+def test_baskets_with_no_number_are_told_to_take_one():
+    with pytest.raises(RecgridError, match="put a number before each"):
+        read("milk,tea,jam,,\ntea,jam,,,\nmilk,jam,tea,rye,egg\njam,,,,\n")
+
+
+def test_none_leaves_out_a_named_sets_features(folder, cli):
+    films = folder("ml-latest-small")
+    save(
+        "userId,movieId,rating\n" + "".join(f"{n % 9},{n % 7},{1 + n % 5}\n" for n in range(50)), films / "ratings.csv"
+    )
+    save("movieId,title,genres\n1,Up,Comedy|Drama\n", films / "movies.csv")
+    assert data_of("ml-latest-small").item_features and not data_of("ml-latest-small", items="none").item_features
+    config = save('dataset = "ml-latest-small"\nitems = "none"\n', "configs/a.toml")
+    outcome = cli("--config", config, "--adapter", "popularity", "--split", "holdout", "--debug", "--no-charts")
+    assert outcome.code == 0 and "movies.csv" not in outcome.err

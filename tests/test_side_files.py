@@ -200,3 +200,10 @@ def test_nor_is_one_that_names_an_items_own_users():
     buyers = events.groupby("item")["user"].last()
     items = pd.DataFrame({"buyer": buyers.mask(np.arange(40) % 4 == 0), "shelf": list("xy") * 20})
     assert data_of(events, items=items).item_features.attributes == ("shelf",)
+
+
+@pytest.mark.parametrize("column", ["cuisine", "category_id"])
+def test_a_row_for_each_value_gives_tags(column):
+    items = pd.DataFrame({"item": list("aabb"), column: ["Thai", "Bar", "Bar", ""], "town": list("xxyy")})
+    features = data_of([("u", "a"), ("u", "b")], items=items).item_features
+    assert list(features.tags[column]) == ["Bar|Thai", "Bar"] and list(features.categories["town"]) == ["x", "y"]

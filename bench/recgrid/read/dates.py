@@ -79,6 +79,29 @@ def holds_dates(column: pa.ChunkedArray) -> bool:
     return not is_number(first) and bool(_formats([first]))
 
 
+def is_recent(column: pa.ChunkedArray) -> bool:
+    """Whether a column opens with times of our era, and not with durations or counters."""
+    seconds = _opening(column)
+    return bool(((RECENT[0] < seconds) & (seconds < RECENT[1])).mean() > 0.5)
+
+
+def refines(moments: pa.ChunkedArray, days: pa.ChunkedArray) -> bool:
+    """Whether one column opens with whole days, and the other with moments of those days, in any time zone."""
+    coarse = _opening(days)
+    if (coarse % DAY > 0).any() or moments.null_count:
+        return False
+    fine = _opening(moments)
+    return bool((fine % DAY > 0).any() and (np.abs(fine - coarse - DAY / 2) < 1.1 * DAY).all())
+
+
+def _opening(column: pa.ChunkedArray) -> Array:
+    """The first rows' times, and NaN if they cannot be read."""
+    try:
+        return read_times(column.slice(0, SAMPLE_SIZE // 10))
+    except BadValue:
+        return np.array([np.nan])
+
+
 def shown(seconds: float) -> str:
     if abs(seconds) < DAY * 365 or abs(seconds) > FURTHEST:  # a counter, and no date
         return f"{seconds:.15g}"
@@ -163,7 +186,9 @@ def _from_texts(column: pa.ChunkedArray) -> Array:
     if not pc.any(pc.match_substring_regex(column, _FRACTION)).as_py():
         return _in_best_format(column)
     fractions = pc.struct_field(pc.extract_regex(column, _FRACTION), "fraction").fill_null("0").cast(pa.float64())
-    return _in_best_format(pc.replace_substring_regex(column, _FRACTION, r"\1")) + np.asarray(fractions)
+    seconds = _in_best_format(pc.replace_substring_regex(column, _FRACTION, r"\1"))
+    seconds += fractions.to_numpy()
+    return seconds
 
 
 def _in_best_format(column: pa.ChunkedArray) -> Array:

@@ -6,63 +6,49 @@ named is a note.
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
+import pyarrow.compute as pc
 
-from recgrid.contract.arrays import Array, pair_keys
+from recgrid.contract.arrays import Array
 from recgrid.contract.outliers import outsized_users
 from recgrid.data.dataset import Dataset, PrivateNote
-from recgrid.errors import RecgridError
+from recgrid.errors import DetailedError
 from recgrid.read import dates, values
-from recgrid.read.columns import USUAL, columns_flag, plain
-from recgrid.read.roles import Roles, likely_roles, rivals
-from recgrid.read.table import Table
-from recgrid.read.where import dropping_flag
+from recgrid.read.dislikes import dislikes
+from recgrid.read.rivals import Rivals
+from recgrid.read.roles import Doubt, Roles
+from recgrid.read.table import Table, text_column
+from recgrid.read.where import where_flag
 
 ENOUGH_ROWS = 20
 DOMINANT = (5, 0.02)
 """One user is in doubt with this many times the rows of the fifth busiest, and this share of all."""
 PLACEHOLDERS = values.MISSING | {"0", "-1", "guest", "anonymous", "anon", "undefined", "not set", "\\n", "nil"}
-
-
-@dataclass(frozen=True)
-class Doubt:
-    role: str
-    cause: str
-    advice: str | None
-    """None if there is no other way to read the file."""
+_PLACEHOLDER = rf"^([()<>\[\]]*({'|'.join(map(re.escape, PLACEHOLDERS))})[()<>\[\]]*|[-0]*(\.0)?)$"
 
 
 def weigh_doubts(table: Table, roles: Roles, data: Dataset, is_test: bool) -> list[str]:
     """The notes. The events are still in the order of the table's rows."""
-    checks = [_numbered_header, _rival_ids, _rival_rating, _placeholders, _not_rated]
+    checks = [_lists_as_items, _placeholders, _not_rated]
     if not is_test:  # a held-out part is too small to say what kind of data this is
         checks += [_counts_as_ratings, _not_ids, _dominant_user]
+    found = (check(table, roles, data) for check in (*checks, dislikes))
     notes: list[str] = []
-    for check in checks:
-        for doubt in check(table, roles, data):
-            if doubt.advice and doubt.role not in roles.named:
-                raise RecgridError(f"{table.source}: {doubt.cause}; {doubt.advice}")
-            note = f"{table.source}: {doubt.cause}"
-            notes.append(PrivateNote(note) if doubt.role == "user" else note)
+    for doubt in chain(_numbered_header(table), Rivals(table, roles).doubts(is_test), *found):
+        if doubt.advice and doubt.role not in (*roles.named, *roles.settled):
+            raise DetailedError(f"{table.source}: {doubt.cause}; {doubt.advice}")
+        note = f"{table.source}: {doubt.cause}"
+        notes.append(PrivateNote(note) if doubt.role == "user" else note)
     return notes
-
-
-def _or_as_it_is(table: Table, roles: Roles, role: str) -> str:
-    return f"or, to read it as it is, {roles.flag(table, **{role: roles.columns[role]})}"
 
 
 def _ids_of(data: Dataset, role: str) -> tuple[Array, Array]:
     return (data.events.users, data.user_ids) if role == "user" else (data.events.items, data.item_ids)
 
 
-def _kinds(first: Array, second: Array) -> int:
-    """How many distinct pairs two columns of codes make."""
-    return len(np.unique(pair_keys(first, second)))
-
-
-def _numbered_header(table: Table, roles: Roles, _: Dataset) -> Iterator[Doubt]:
+def _numbered_header(table: Table) -> Iterator[Doubt]:
     first = [values.strings(column.slice(0, 1))[0] for column in table.columns]
     if table.names is None and table.separator and first == list(map(str, range(len(first)))):
         is_edge_list = len(first) == 2 and table.separator != ","
@@ -71,39 +57,17 @@ def _numbered_header(table: Table, roles: Roles, _: Dataset) -> Iterator[Doubt]:
             yield Doubt("user", cause, "give --header yes or, if it is an event, --header no")
 
 
-def _rival_ids(table: Table, roles: Roles, data: Dataset) -> Iterator[Doubt]:
-    for role in ("user", "item"):
-        codes, ids = _ids_of(data, role)
-        for rival in [] if role in roles.named else rivals(table, role, roles.columns):
-            other, texts = values.distinct(table.columns[rival])
-            is_same_in_other_words = len(ids) == len(texts) == _kinds(codes, other)
-            if len(texts) > 1 and not is_same_in_other_words:
-                cause = f"both {table.label(roles.columns[role])} and {table.label(rival)} could be the {role}"
-                flags = (roles.flag(table, **{role: column}) for column in (rival, roles.columns[role]))
-                yield Doubt(role, cause, f"give {' or '.join(flags)}")
-
-
-def _rival_rating(table: Table, roles: Roles, data: Dataset) -> Iterator[Doubt]:
-    repeats = len(data.events) - len(data.item_ids)
-    if "rating" not in roles.columns or repeats < ENOUGH_ROWS / 2:
-        return
-
-    def varies_within_an_item(column: int) -> bool:
-        return _kinds(data.events.items, values.distinct(table.columns[column])[0]) > len(data.item_ids)
-
-    chosen = roles.columns["rating"]
-    for rival, name in enumerate(map(plain, table.names or [])):
-        is_rival = rival not in roles.columns.values() and any(word in name for word in USUAL["rating"])
-        if is_rival and not varies_within_an_item(chosen) and varies_within_an_item(rival):
-            cause = f"{table.label(chosen)} never varies within an item, so {table.label(rival)} may be the rating"
-            advice = f"give {roles.flag(table, rating=rival)} {_or_as_it_is(table, roles, 'rating')}"
-            yield Doubt("rating", cause, advice)
+def _lists_as_items(table: Table, roles: Roles, data: Dataset) -> Iterator[Doubt]:
+    sample = data.item_ids[:: len(data.item_ids) // 100 + 1]
+    if sum(bool(re.fullmatch(r"\[.*,.*\]|\{.*[:,].*\}", text)) for text in sample) > len(sample) / 2:
+        cause = f"the items in {table.label(roles.columns['item'])} are lists or records, written as text"
+        yield Doubt("item", cause, f"take them apart with a .sql query {roles.or_as_it_is(table, 'item')}")
 
 
 def _placeholders(table: Table, roles: Roles, data: Dataset) -> Iterator[Doubt]:
     for role in ("user", "item"):
         codes, ids = _ids_of(data, role)
-        suspect = np.array([_is_placeholder(text) for text in ids])
+        suspect = pc.match_substring_regex(text_column(ids), _PLACEHOLDER, ignore_case=True).to_numpy()
         if not suspect.any():
             continue
         rows = np.bincount(codes)
@@ -111,8 +75,8 @@ def _placeholders(table: Table, roles: Roles, data: Dataset) -> Iterator[Doubt]:
         if swollen.any() and not suspect.all():
             names = " and ".join(map(repr, ids[swollen]))
             cause = f"the {role} {names} has {rows[swollen].sum():,} rows, and may stand for nobody in particular"
-            drop = dropping_flag(table, roles.columns[role], ids[swollen].tolist())
-            yield Doubt(role, cause, f"give {drop} {_or_as_it_is(table, roles, role)}")
+            drop = where_flag(table, roles.columns[role], ids[swollen].tolist())
+            yield Doubt(role, cause, f"give {drop} {roles.or_as_it_is(table, role)}")
 
 
 def _dominant_user(table: Table, roles: Roles, data: Dataset) -> Iterator[Doubt]:
@@ -127,12 +91,8 @@ def _dominant_user(table: Table, roles: Roles, data: Dataset) -> Iterator[Doubt]
         cause = (
             f"the user {' and '.join(map(repr, names))} has {share:.0%} of the rows, and may be a bot or many people"
         )
-        drop = dropping_flag(table, roles.columns["user"], names)
-        yield Doubt("user", cause, f"give {drop} {_or_as_it_is(table, roles, 'user')}")
-
-
-def _is_placeholder(text: str) -> bool:
-    return text.lower().strip("()<>[]") in PLACEHOLDERS or not text.removesuffix(".0").strip("0-")
+        drop = where_flag(table, roles.columns["user"], names)
+        yield Doubt("user", cause, f"give {drop} {roles.or_as_it_is(table, 'user')}")
 
 
 def _not_rated(table: Table, roles: Roles, data: Dataset) -> Iterator[Doubt]:
@@ -141,8 +101,8 @@ def _not_rated(table: Table, roles: Roles, data: Dataset) -> Iterator[Doubt]:
         return
     if (code := _apart_from_scale(*np.unique(ratings, return_counts=True))) is not None:
         cause = f'{(ratings == code).sum():,} ratings are {code:g}, apart from the rest, which may mean "not rated"'
-        drop = dropping_flag(table, roles.columns["rating"], [f"{code:g}"])
-        yield Doubt("rating", cause, f"give {drop} {_or_as_it_is(table, roles, 'rating')}")
+        drop = where_flag(table, roles.columns["rating"], [f"{code:g}"])
+        yield Doubt("rating", cause, f"give {drop} {roles.or_as_it_is(table, 'rating')}")
 
 
 def _apart_from_scale(levels: Array, counts: Array) -> float | None:
@@ -174,7 +134,7 @@ def _counts_as_ratings(table: Table, roles: Roles, data: Dataset) -> Iterator[Do
     if np.median(ratings) <= ratings.max() / 10:
         cause = f"the ratings are mostly small but reach {ratings.max():g}, so they look like counts"
         flag = roles.flag(table, count=roles.columns["rating"])
-        yield Doubt("rating", cause, f"give {flag} {_or_as_it_is(table, roles, 'rating')}")
+        yield Doubt("rating", cause, f"give {flag} {roles.or_as_it_is(table, 'rating')}")
 
 
 def _not_ids(table: Table, roles: Roles, data: Dataset) -> Iterator[Doubt]:
@@ -189,7 +149,9 @@ def _not_ids(table: Table, roles: Roles, data: Dataset) -> Iterator[Doubt]:
             cause = f"the {role}s in {table.label(column)} are dates"
         else:
             continue
-        sure = {} if table.names is None else {each: at for each, at in roles.columns.items() if each != role}
-        likely = likely_roles(table, sure)
-        advice = f"say which columns to read, such as {columns_flag(table, likely)}"
-        yield Doubt(role, cause, None if likely[role] == column else advice)
+        has_others = table.names is None or any(_repeats(table, at) for at in table.unused(roles.columns))
+        yield Doubt(role, cause, roles.request(table, role) if has_others and role not in roles.named else None)
+
+
+def _repeats(table: Table, column: int) -> bool:
+    return 1 < len(values.distinct(table.columns[column])[1]) < len(table)

@@ -3,11 +3,13 @@
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from scipy.sparse import issparse
 
 from recgrid.contract import grammar
@@ -18,14 +20,17 @@ from recgrid.options import DataOptions
 from recgrid.read import files, layouts, named
 from recgrid.read.bundles import find_bundle
 from recgrid.read.columns import USUAL, parse_roles, plain
+from recgrid.read.composite import with_composites, with_time_of_day
 from recgrid.read.files import File
 from recgrid.read.formats import READERS, from_frame
-from recgrid.read.table import Hints, Table
+from recgrid.read.nested import unnested
+from recgrid.read.table import Hints, Table, from_arrow
 from recgrid.read.tables import check_no_test_part, joined, read_pages, read_table
 from recgrid.read.where import Condition
 
 GENERIC = re.compile(
-    r"(u|data|dataset|ratings?|interactions?|events?|logs?|train|training|raw|input|export)([-_. ]?(data|set|[0-9]))?",
+    r"(u|data|dataset|ratings?|interactions?|events?|logs?|train|training|raw|input|export|query)"
+    r"([-_. ]?(data|set|[0-9]))?",
     re.IGNORECASE,
 )
 """Names that do not say whose data it is."""
@@ -57,11 +62,15 @@ class Feed:
     def table(self, options: DataOptions) -> Table:
         """With a row for each event, less those that `--where` drops."""
         conditions = [Condition.parse(text) for text in options.where]
-        names = (*self.wanted.values(), *(condition.column for condition in conditions))
+        given = (*self.wanted.values(), *(condition.column for condition in conditions))
+        names = (*given, *(part for text in given for part in text.split("+")))
         header = None if options.header is None else options.header == "yes"
         table = self._rearranged(Hints(options.encoding, names, None, header, options.literal_quotes))
         if not len(table) or len(table.columns) < 2:
             raise RecgridError(f"{table.source} has no rows with a user and an item")
+        table = with_composites(table, self.wanted)
+        if "time" not in self.wanted and not {"user", "item"} <= self.wanted.keys():
+            table = with_time_of_day(table)
         if self.ordered and table.order is None:
             table = replace(table, order=np.arange(len(table)))
         for condition in conditions:
@@ -82,7 +91,7 @@ class Feed:
         else:
             table = read_table(self.source, self.events, hints)
         if self.layout is None or table.roles is not None:
-            return without_numbered_header(table)
+            return unnested(without_numbered_header(table), self.wanted)
         return layouts.from_matrix(table) if self.layout == "matrix" else layouts.from_table_of_lists(table)
 
 
@@ -120,7 +129,11 @@ def locate(given: Any, options: DataOptions) -> Feed:
 
 def in_memory(frame: Any, layout: str | None = None) -> Table:
     if not hasattr(frame, "iloc") or not hasattr(frame, "columns"):
-        raise RecgridError(f"data must be a name, a path, a DataFrame or a sparse matrix, not {type(frame).__name__}")
+        if hasattr(frame, "__arrow_c_stream__"):
+            with suppress(pa.ArrowInvalid):  # a stream of one column
+                return from_arrow("the table", frame, "in memory")
+        kinds = "a name, a path, a DataFrame, an Arrow table or a sparse matrix"
+        raise RecgridError(f"data must be {kinds}, not {type(frame).__name__}")
     starts_with_users = len(frame.columns) > 0 and plain(str(frame.columns[0])) in USUAL["user"]
     if layout == "matrix" and frame.index.name is None and not starts_with_users:
         frame = frame.rename_axis("user")

@@ -81,7 +81,8 @@ def _unpacked(path: Path) -> list[File]:
 
 
 def _is_data(name: str) -> bool:
-    return not _NOT_DATA.match(name)
+    """A query runs only if it is named by itself."""
+    return not _NOT_DATA.match(name) and not name.lower().endswith((".sql", ".sql.gz"))
 
 
 def suffix(file: File) -> str:

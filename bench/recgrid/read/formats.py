@@ -2,8 +2,6 @@
 
 import csv
 import io
-import json
-import re
 import zipfile
 from dataclasses import replace
 from typing import Any
@@ -16,10 +14,10 @@ from recgrid.read.delimited import read_delimited
 from recgrid.read.files import File
 from recgrid.read.layouts import from_sparse
 from recgrid.read.pages import Page, Pages
-from recgrid.read.table import Hints, Table, text_column
+from recgrid.read.query import read_query
+from recgrid.read.records import read_json
+from recgrid.read.table import Hints, Table, from_arrow, text_column
 from recgrid.read.values import as_text
-
-_VALUE_START = re.compile(r"\S")
 
 
 def from_frame(frame: Any) -> Table:
@@ -45,12 +43,9 @@ def _parquet(file: File, _: Hints) -> Table:
     try:
         stored = parquet.ParquetFile(pa.BufferReader(files.read_bytes(file)), coerce_int96_timestamp_unit="us")
         files.check_size(file.name, 4 * stored.metadata.num_rows * stored.metadata.num_columns)
-        table = stored.read()
+        return from_arrow(file.name, stored.read(), "Parquet")
     except (pa.ArrowException, OSError) as error:
         raise RecgridError(f"cannot read {file.name} as Parquet: {describe(error)}") from None
-    # pandas stores an index with no name as a column, and then it is only the rows' old numbers.
-    table = table.drop_columns([name for name in table.column_names if name.startswith("__index_level_")])
-    return Table(file.name, list(table.columns), list(table.column_names), "Parquet")
 
 
 def _npz(file: File, _: Hints) -> Table:
@@ -92,49 +87,12 @@ def _within_limit(file: File) -> io.BytesIO:
     return io.BytesIO(content)
 
 
-def _json(file: File, hints: Hints) -> Table:
-    """Records, one to a line or in a list; or columns, as pandas writes them."""
-    import pandas as pd
-
-    text, encoding = files.read_text(file, hints.encoding)
-    try:
-        values = _json_values(text)
-        content = _unwrapped(values[0]) if len(values) == 1 else values
-        if isinstance(content, list) and not all(isinstance(record, dict) for record in content):
-            raise ValueError('expected an object for each row, such as {"user": "a", "item": "b"}')
-        frame = pd.DataFrame(content, dtype=object)
-    except (ValueError, TypeError, RecursionError) as error:
-        raise RecgridError(f"cannot read {file.name} as JSON: {error}") from None
-    columns = [text_column([as_text(value) for value in frame[name]]) for name in frame.columns]
-    return Table(file.name, columns, list(frame.columns), f"JSON, {encoding}", lambda row: f"record {row + 1}")
-
-
-def _json_values(text: str) -> list[Any]:
-    """Numbers stay as they were written, so that the id 1.10 is not 1.1."""
-    decoder = json.JSONDecoder(parse_float=str, parse_int=str)
-    values, end = [], 0
-    while start := _VALUE_START.search(text, end):
-        value, end = decoder.raw_decode(text, start.start())
-        values.append(value)
-    return values
-
-
-def _unwrapped(value: Any) -> Any:
-    """The records or columns of a file that holds one value."""
-    if not isinstance(value, dict):
-        return value if isinstance(value, list) else [value]
-    lists = [part for part in value.values() if isinstance(part, list) and part and isinstance(part[0], dict)]
-    if len(lists) == 1:
-        return lists[0]
-    is_columns = all(isinstance(part, list | dict) for part in value.values())
-    return value if is_columns else [value]
-
-
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 READERS = {
     **dict.fromkeys((".parquet", ".pq"), _parquet),
     **dict.fromkeys(WORKBOOKS, _workbook),
-    **dict.fromkeys((".json", ".jsonl", ".ndjson"), _json),
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), read_json),
+    ".sql": read_query,
     ".npz": _npz,
 }
 """By suffix. Any other file is delimited text."""

@@ -100,12 +100,14 @@ def _respaced(texts: list[str]) -> dict[str, str]:
     return {text: twin for text, twin in plainly.items() if twin in present}
 
 
-def canonical(codes: Array, texts: Array) -> Ids:
-    """Codes into the sorted, distinct ids that are in use."""
-    used = np.zeros(len(texts), bool)
-    used[codes] = True
-    ids = np.array(sorted(set(texts[used])), object)
-    return Ids(positions(texts, ids)[codes], ids)
+def canonical(codes: Array, texts: Array, rows: Array | None = None) -> Ids:
+    """Codes into the sorted, distinct ids; with a mask, only those of its rows."""
+    used = texts
+    if rows is not None and not rows.all():
+        codes = codes[rows]
+        used = texts[np.bincount(codes, minlength=len(texts)) > 0]
+    ids = np.array(sorted(set(used)), object)
+    return Ids(positions(texts, ids).take(codes), ids)
 
 
 def positions(wanted: Array, ids: Array) -> Array:

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from recgrid.contract.arrays import Array
 from recgrid.errors import RecgridError
-from recgrid.read.columns import USUAL, plain
+from recgrid.read.columns import BASKET, is_named_as, plain
 from recgrid.read.table import Table, text_column
 from recgrid.read.values import MISSING, strings
 
@@ -48,7 +48,7 @@ def _from_lists(lists: dict[str, list[str]], source: str) -> Table:
     """From the fields at each place in the source."""
     lists = {place: fields for place, fields in lists.items() if any(map(str.strip, fields))}
     notes = []
-    if lists and plain(lists[first := next(iter(lists))][0]) in USUAL["user"]:
+    if lists and _heads_users(plain(lists[first := next(iter(lists))][0])):
         notes.append(f"took {first} as a header")
         del lists[first]
     if all(len(fields) <= 2 for fields in lists.values()):  # the items share one field, as in `u1,a b c`
@@ -65,6 +65,10 @@ def _from_lists(lists: dict[str, list[str]], source: str) -> Table:
     form = "a user and then that user's items on each line"
     order = np.arange(len(users))
     return Table(source, columns, ["user", "item"], form, places.__getitem__, PAIR, order, notes=tuple(notes))
+
+
+def _heads_users(name: str) -> bool:
+    return name == "id" or is_named_as("user", name) or bool(BASKET.fullmatch(name))
 
 
 def from_matrix(table: Table) -> Table:

@@ -47,7 +47,7 @@ def event_columns(table: Table, columns: list[Array], key: int, role: str, event
 def shared_roles(table: Table, events: Reading) -> Mapping[str, int]:
     """Where this table has the columns that were read from the events' own."""
     if table.source == events.source and table.names is None:
-        return events.roles
+        return {role: place for role, place in events.roles.items() if place < len(table.columns)}
     if table.names is None or events.names is None:
         return {}
     places = {plain(name): place for place, name in enumerate(table.names)}

@@ -124,6 +124,8 @@ def _side_file(
     role: str, given: Any, columns: str | None, bundled: files.File | None, options: DataOptions
 ) -> SideFile:
     wanted = parse_roles(columns, f"--{role}-columns", ("id", "title"))
+    if isinstance(given, str) and given == "none":
+        given = bundled = None
     if given is None:
         if wanted and bundled is None:
             raise RecgridError(f"--{role}-columns needs --{role}s FILE")

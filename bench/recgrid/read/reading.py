@@ -13,16 +13,15 @@ from recgrid.contract.features import Features
 from recgrid.contract.outliers import FEW
 from recgrid.data.dataset import Dataset, PrivateNote
 from recgrid.data.events import Events
-from recgrid.errors import RecgridError
+from recgrid.errors import DetailedError, RecgridError
 from recgrid.machine import together
 from recgrid.read import dates, values
-from recgrid.read.columns import columns_flag
 from recgrid.read.doubts import weigh_doubts
 from recgrid.read.ids import Ids, canonical, read_ids
 from recgrid.read.numbers import Ambiguous, read_numbers
-from recgrid.read.roles import Roles, likely_roles
+from recgrid.read.roles import Roles
 from recgrid.read.table import BadValue, Table
-from recgrid.read.where import dropping_flag
+from recgrid.read.where import where_flag
 
 TOO_LARGE_FOR_RATINGS = 1e7
 
@@ -46,7 +45,7 @@ def read_events(name: str, table: Table, roles: Roles, is_test: bool) -> Reading
     if times is not None and (untimed := np.isnan(times)).any():
         note = f"dropped {untimed.sum():,} rows with a missing, unreadable or stray time"
         table = table.keeping(~untimed).noting(f"{note}, the first at {table.place(int(untimed.argmax()))}")
-        users, items = (canonical(ids.codes[~untimed], ids.texts) for ids in (users, items))
+        users, items = (canonical(ids.codes, ids.texts, ~untimed) for ids in (users, items))
         events = replace(events.take(~untimed), users=users.codes, items=items.codes)
     features = Features(len(users.texts)), Features(len(items.texts), _titles(table, roles, items))
     data = Dataset(name, events, users.texts, items.texts, *features)
@@ -76,8 +75,7 @@ def _with_ids(table: Table, roles: Mapping[str, int]) -> tuple[Table, Ids, Ids]:
             notes.append(f"dropped {headers.sum():,} repeats of the header")
     if not keep.any():
         raise RecgridError(f"{table.source} has no rows with a user and an item")
-    rows = slice(None) if keep.all() else keep
-    users, items = together(*(partial(canonical, ids.codes[rows], ids.texts) for ids in (users, items)))
+    users, items = together(*(partial(canonical, ids.codes, ids.texts, keep) for ids in (users, items)))
     return replace(table.keeping(keep), notes=(*table.notes, *notes)), users, items
 
 
@@ -89,7 +87,7 @@ def _times(table: Table, roles: Roles, is_test: bool) -> Array | None:
     try:
         times = dates.read_times(table.columns[column])
     except BadValue as bad:
-        leaving_out = _without(table, roles, "time")
+        leaving_out = roles.without(table, "time")
         raise RecgridError(f"{bad.located(table, column)}, or leave the column out with {leaving_out}") from None
     _allow_few(np.isnan(times), table, roles, "is not a time in the column's format, such as 2020-12-31")
     if not is_test:
@@ -122,21 +120,15 @@ def _numbers(table: Table, roles: Roles, role: str) -> Array | None:
         raise bad.located(table, column) from None
     except BadValue as bad:
         if by_position and bad.row == 0:
-            advice = f"say which columns to read, such as {columns_flag(table, likely_roles(table, {}))}"
-        else:
-            advice = _ways_out(table, roles, role, bad.row)
-        raise RecgridError(f"{bad.located(table, column)}; {advice}") from None
+            raise DetailedError(f"{bad.located(table, column)}; {roles.request(table)}") from None
+        raise RecgridError(f"{bad.located(table, column)}; {_ways_out(table, roles, role, bad.row)}") from None
     return found
 
 
 def _ways_out(table: Table, roles: Roles, role: str, row: int) -> str:
     column = roles.columns[role]
-    drop = dropping_flag(table, column, values.strings(table.columns[column].slice(row, 1)).tolist())
-    return f"correct it, drop such rows with {drop} or leave the column out with {_without(table, roles, role)}"
-
-
-def _without(table: Table, roles: Roles, role: str) -> str:
-    return columns_flag(table, {other: column for other, column in roles.columns.items() if other != role})
+    drop = where_flag(table, column, values.strings(table.columns[column].slice(row, 1)).tolist())
+    return f"correct it, drop such rows with {drop} or leave the column out with {roles.without(table, role)}"
 
 
 def _titles(table: Table, roles: Roles, items: Ids) -> Array | None:
@@ -152,7 +144,7 @@ def _titles(table: Table, roles: Roles, items: Ids) -> Array | None:
 
 def _understood(table: Table, roles: Mapping[str, int]) -> str:
     used = ", ".join(f"{role}={table.label(column)}" for role, column in roles.items())
-    ignored = [table.label(column) for column in range(len(table.columns)) if column not in roles.values()]
+    ignored = [table.label(column) for column in table.unused(roles)]
     return f"{table.source}: {table.form}; {used}" + (f"; not read: {', '.join(ignored[:12])}" if ignored else "")
 
 
@@ -171,9 +163,7 @@ def _count_notes(table: Table, roles: Roles, events: Events) -> list[str]:
     if events.counts is None:
         return []
     if not events.positive().any():
-        raise RecgridError(
-            f"{table.source}: no count is above 0; leave them out with {_without(table, roles, 'count')}"
-        )
+        raise RecgridError(f"{table.source}: no count is above 0; leave them out with {roles.without(table, 'count')}")
     notes = []
     if returns := (events.counts < 0).sum():
         notes.append(f"{returns:,} rows with a negative count are returns, which subtract")

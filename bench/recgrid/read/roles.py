@@ -6,11 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from recgrid.errors import RecgridError
+from recgrid.errors import DetailedError, RecgridError
 from recgrid.read import dates, values
-from recgrid.read.columns import ID_ENDINGS, USUAL, columns_flag, plain, position, usual_roles
-from recgrid.read.numbers import as_floats, is_number
+from recgrid.read.columns import (
+    ID_ENDINGS,
+    USUAL,
+    Choice,
+    columns_flag,
+    is_named_as,
+    keys,
+    plain,
+    position,
+    usual_roles,
+)
 from recgrid.read.table import Table
+from recgrid.read.view import basket_column, is_like_lists, layout_advice, view
 
 BY_POSITION = ("user", "item", "rating", "time")
 LABELS = ("label", "click", "clicked", "isclick", "like", "liked", "islike", "purchased", "bought", "watched")
@@ -19,15 +29,51 @@ SAMPLE_ROWS = 2000
 
 
 @dataclass(frozen=True)
+class Doubt:
+    role: str | None
+    """Naming this role's column settles it."""
+    cause: str
+    advice: str | None
+    """None if there is no other way to read the file."""
+
+
+@dataclass(frozen=True)
 class Roles:
     columns: Mapping[str, int]
     named: Mapping[str, int]
     """Those that the user gave; the rest were guessed."""
+    settled: tuple[str, ...] = ()
+    """Those that were guessed, and that another file bears out."""
 
-    def flag(self, table: Table, **changes: int) -> str:
-        """The `--columns` that makes these changes, and keeps what else the user named."""
-        kept = {role: column for role, column in self.named.items() if column not in changes.values()}
-        return columns_flag(table, kept | changes)
+    @property
+    def is_complete(self) -> bool:
+        """Whether only the named roles are read."""
+        return "user" in self.named and "item" in self.named
+
+    def flag(self, table: Table, **changes: Choice) -> str:
+        """The `--columns` that makes these changes, and keeps the rest of the reading."""
+        lists_all = {"user", "item"} <= {*self.named, *changes}
+        rest = self.columns if lists_all else self.named
+        return columns_flag(table, {role: at for role, at in rest.items() if at not in changes.values()} | changes)
+
+    def without(self, table: Table, role: str) -> str:
+        return columns_flag(table, {other: column for other, column in self.columns.items() if other != role})
+
+    def or_as_it_is(self, table: Table, role: str) -> str:
+        flag = self.flag(table, **{role: self.columns[role]}) if role in self.columns else self.without(table, role)
+        return f"or, to read it as it is, {flag}"
+
+    def request(self, table: Table, *unsure: str) -> str:
+        """Advice that shows the columns, and leaves a blank for each of these roles. A position proves no role."""
+        if table.names is None:
+            unsure = tuple(role for role in ("user", "item") if role not in self.named)
+        found = self.named if table.names is None else self.columns
+        sure = Roles({role: column for role, column in found.items() if role not in unsure}, self.named)
+        flag = sure.flag(table, **dict.fromkeys(unsure))
+        lines = ["its columns are:", view(table, sure.columns), f"Fill in the blanks: {flag}"]
+        if unsure == ("user",) and (basket := basket_column(table)) not in (None, *found.values()):
+            lines.append(f"To take each basket as a user: {sure.flag(table, user=basket)}")
+        return "\n".join([*lines, "Other roles are rating, count and time. For other shapes, use a .sql query."])
 
 
 def assign_roles(table: Table, wanted: Mapping[str, str], described: Collection[str] = ()) -> Roles:
@@ -40,32 +86,66 @@ def assign_roles(table: Table, wanted: Mapping[str, str], described: Collection[
     guessed = {role: column for role, column in _guessed(table).items() if column not in named.values()}
     roles = guessed | named
     if "user" not in roles or "item" not in roles:
-        raise _no_ids(table, roles)
-    for role, column in guessed.items():
-        if role not in named and [plain(name) for name in table.names or []].count(plain(table.label(column))) > 1:
-            advice = Roles(roles, named).flag(table, **{role: column})
-            raise RecgridError(f"{table.source} has two columns named {table.label(column)}; choose, as in {advice}")
+        raise _no_ids(table, Roles(roles, named))
+    _check_one_of_each(table, Roles(roles, named))
     if "item" not in named:
-        candidates = [roles["item"], *rivals(table, "item", roles)]
-        keys = [column for column in candidates if plain(table.label(column)) in map(plain, described)]
-        if len(candidates) > 1 and len(keys) == 1:
-            named["item"] = roles["item"] = keys[0]
+        candidates = [roles["item"], *namesakes(table, "item", roles)]
+        listed = [column for column in candidates if plain(table.label(column)) in map(plain, described)]
+        if len(candidates) > 1 and len(listed) == 1:
+            return Roles(roles | {"item": listed[0]}, named, settled=("item",))
     return Roles(roles, named)
+
+
+def _check_one_of_each(table: Table, roles: Roles) -> None:
+    """A guessed column must have a name of its own. Many logs give a user only after a login, and a visitor always."""
+    names = keys(table.names or [])
+    for role, column in roles.columns.items():
+        if role in roles.named or not names or table.roles is not None:
+            continue
+        twins = [at for at, name in enumerate(names) if name == names[column]]
+        if len(twins) > 1:
+            flags = " or ".join(roles.flag(table, **{role: at}) for at in twins)
+            raise RecgridError(f"{table.source} has two columns named {table.label(column)}; give {flags}")
+        for at in table.unused(roles.columns) if role == "user" else []:
+            if is_named_as(role, names[at]) and _filled(table, column) < _filled(table, at) / 2:
+                raise RecgridError(
+                    f"{table.source}: {table.label(column)} is mostly empty, so {table.label(at)} may be the user; "
+                    f"give {roles.flag(table, user=at)} {roles.or_as_it_is(table, role)}"
+                )
+
+
+def _filled(table: Table, column: int) -> int:
+    """In a sample of the rows."""
+    rows = np.arange(0, len(table), len(table) // SAMPLE_ROWS + 1)
+    return int((values.strings(table.columns[column].take(rows)) != "").sum())
 
 
 def _guessed(table: Table) -> dict[str, int]:
     if table.roles is not None:
         return dict(table.roles)
     if table.names is None:
-        fits = len(table.columns) <= len(BY_POSITION)
-        return dict(zip(BY_POSITION, range(len(table.columns)), strict=False)) if fits else {}
+        width = len(table.columns)
+        fits = width <= len(BY_POSITION) and not table.composites and not (is_like_lists(table) and len(table) > 9)
+        return dict(zip(BY_POSITION, range(width), strict=False)) if fits else {}
     roles = usual_roles(table.names)
+    if "time" in roles:
+        roles["time"] = _finest_time(table, roles["time"])
     if "rating" not in roles and "count" not in roles:
-        plainly = [plain(name) for name in table.names]
+        plainly = keys(table.names)
         labels = [plainly.index(name) for name in LABELS if name in plainly]
         if (label := next((column for column in labels if _is_yes_or_no(table.columns[column])), None)) is not None:
             roles["count"] = label
     return roles
+
+
+def _finest_time(table: Table, chosen: int) -> int:
+    """In place of a column of days, one that tells the same days with the time of day."""
+    names = keys(table.names or [])
+    for at, parts in table.composites.items():
+        if chosen in parts:
+            return at
+    others = (at for at, name in enumerate(names) if at != chosen and is_named_as("time", name))
+    return next((at for at in others if dates.refines(table.columns[at], table.columns[chosen])), chosen)
 
 
 def _is_yes_or_no(column: pa.ChunkedArray) -> bool:
@@ -73,68 +153,23 @@ def _is_yes_or_no(column: pa.ChunkedArray) -> bool:
     return bool(texts) and texts <= {"-1", "0", "1", "true", "false", "yes", "no"}
 
 
-def rivals(table: Table, role: str, roles: Mapping[str, int]) -> list[int]:
+def namesakes(table: Table, role: str, roles: Mapping[str, int]) -> list[int]:
     """The unused columns whose names are as much those of the role's ids as the chosen column's is."""
-    chosen = plain(table.label(roles[role]))
-    if table.names is None or table.roles is not None or chosen in (role, f"{role}id"):
+    if table.names is None or table.roles is not None:
         return []
-    found = []
-    for column, name in enumerate(map(plain, table.names)):
-        is_id = name.endswith((*ID_ENDINGS, "sku", "asin", "isbn"))
-        if column not in roles.values() and is_id and (name in USUAL[role] or name.endswith(chosen)):
-            found.append(column)
-    return found
+    names = keys(table.names)
+    chosen = names[roles[role]]
+    ids = [at for at in table.unused(roles) if names[at].endswith((*ID_ENDINGS, "sku", "asin", "isbn"))]
+    found = [at for at in ids if names[at] in USUAL[role] or names[at].endswith(chosen)]
+    return [] if chosen in (role, f"{role}id") else found
 
 
-def _no_ids(table: Table, found: Mapping[str, int]) -> RecgridError:
+def _no_ids(table: Table, roles: Roles) -> RecgridError:
+    missing = [role for role in ("user", "item") if role not in roles.columns]
     if table.names is None:
         problem = f"{table.source} has {len(table.columns)} columns and no header that names them"
     else:
-        missing = " or ".join(role for role in ("user", "item") if role not in found)
-        problem = f"{table.source}: no {missing} column among {', '.join(table.names[:12])}"
-    likely = likely_roles(table, found)
-    advice = f"say which to read, such as {columns_flag(table, likely)}"
-    if _is_like_a_matrix(table):
-        advice = "if it has a row for each user and a column for each item, give --layout matrix"
-    elif len(table.columns) == 2 and plain(table.label(1)).endswith("s"):
-        advice = "if each line is a user and then that user's items, give --layout lists"
-    elif "user" not in likely or "item" not in likely:
-        advice = "each row needs a user and an item"
-    return RecgridError(f"{problem}; {advice}")
-
-
-def _is_like_a_matrix(table: Table) -> bool:
-    """Each row has its own first value, and the rest are numbers, of which many are blank or zero or all are small."""
-    if len(table.columns) < 4 or len(table) < 2:
-        return False
-    first, *rest = (values.strings(column.slice(1, 50)) for column in table.columns[:50])
-    cells = np.concatenate(rest)
-    given = [cell for cell in cells if cell.lower() not in values.MISSING and cell not in ("0", "0.0")]
-    is_sparse_or_small = len(given) < 0.7 * len(cells) or all(len(cell) <= 3 for cell in given)
-    return len(set(first)) == len(first) and all(map(is_number, given)) and is_sparse_or_small
-
-
-def likely_roles(table: Table, found: Mapping[str, int]) -> dict[str, int]:
-    """What was found, completed from the looks of the other columns. It serves as advice, and never as a reading."""
-    roles = dict(found)
-    samples = {at: column.slice(0, SAMPLE_ROWS) for at, column in enumerate(table.columns) if at not in found.values()}
-    times = [at for at, sample in samples.items() if dates.holds_dates(sample) or (at > 1 and _holds_epochs(sample))]
-    if times:
-        roles.setdefault("time", times[0])
-    others = sorted(samples, key=lambda at: (at in times, not _could_be_ids(samples[at])))
-    missing = [role for role in ("user", "item") if role not in roles]
-    ids = dict(zip(missing, others, strict=False))
-    roles = {role: column for role, column in roles.items() if column not in ids.values()} | ids
-    return {role: roles[role] for role in (*USUAL, "title") if role in roles}
-
-
-def _holds_epochs(sample: pa.ChunkedArray) -> bool:
-    numbers = as_floats(sample)
-    low, high = dates.RECENT
-    return numbers is not None and any(low * unit < numbers.min() <= numbers.max() < high * unit for unit in (1, 1e3))
-
-
-def _could_be_ids(sample: pa.ChunkedArray) -> bool:
-    numbers = as_floats(sample)
-    has_fractions = numbers is not None and (numbers % 1).any()
-    return 1 < len(values.distinct(sample)[1]) < len(sample) and not has_fractions
+        problem = f"{table.source}: found no {' or '.join(missing)} column"
+    if advice := layout_advice(table):
+        problem = f"{problem}; {advice}\nOtherwise"
+    return DetailedError(f"{problem}{',' if advice else ';'} {roles.request(table, *missing)}")

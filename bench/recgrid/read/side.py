@@ -11,14 +11,18 @@ from recgrid.contract.features import Features
 from recgrid.data.dataset import PrivateNote
 from recgrid.errors import RecgridError
 from recgrid.read import values
-from recgrid.read.columns import USUAL, columns_flag, plain, position
+from recgrid.read.columns import USUAL, columns_flag, keys, plain, position
+from recgrid.read.composite import with_composites
 from recgrid.read.ids import read_ids
 from recgrid.read.kinds import as_feature, could_be_titles
 from recgrid.read.leaks import event_columns, shared_roles
+from recgrid.read.nested import flattened
 from recgrid.read.reading import Reading
 from recgrid.read.table import BadValue, Table
 
 TITLES = ("title", "name", "movietitle", "itemname", "productname", "booktitle", "gametitle")
+MOST_FIELDS = 30
+"""A record with more is a bag of odd details, and is not read."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,7 @@ def read_side(table: Table, role: str, wanted: Mapping[str, str], events: Readin
     """Of the users or the items. `wanted` may name the columns `id` and `title`."""
     if not len(table):
         raise RecgridError(f"{table.source} has no rows")
+    table = with_composites(flattened(table, MOST_FIELDS), wanted, f"--{role}-columns")
     named = {each: position(table, column, f"--{role}-columns") for each, column in wanted.items()}
     known = set(events.data.user_ids if role == "user" else events.data.item_ids)
     table, columns, key = _keyed(table, role, named, events, known)
@@ -133,7 +138,7 @@ def _matches(column: Array, known: set[str]) -> int:
 def _id_column(table: Table, columns: list[Array], role: str, events: Reading, known: set[str]) -> int:
     """Of the columns named like an id, or as the events name it, the one with the most known ids; else the first."""
     shared = shared_roles(table, events)
-    plainly = [plain(name) for name in table.names or []]
+    plainly = keys(table.names or [])
     candidates = [shared[role]] if role in shared else []
     candidates += [plainly.index(name) for name in (*USUAL[role], "id", *TITLES) if name in plainly]
     if table.names is None:

@@ -4,6 +4,7 @@ import os
 import re
 import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
@@ -89,7 +90,9 @@ def check_no_test_part(source: str, parts: list[File]) -> None:
 
 def _with_constants(table: Table, constants: dict[str, str]) -> Table:
     """Spark and its like move a column out of the files and into folder names, such as `day=2020-12-31`."""
-    added = {key: unquote(value).replace(_NO_VALUE, "") for key, value in constants.items() if key not in (table.names or [])}
+    added = {
+        key: unquote(value).replace(_NO_VALUE, "") for key, value in constants.items() if key not in (table.names or [])
+    }
     columns = [*table.columns, *(text_column([value] * len(table)) for value in added.values())]
     return replace(table, columns=columns, names=None if table.names is None else [*table.names, *added])
 
@@ -136,6 +139,9 @@ def _aligned(table: Table, first: Table, source: str) -> list[pa.ChunkedArray]:
 
 
 def _stacked(pieces: list[pa.ChunkedArray]) -> pa.ChunkedArray:
+    if any(pa.types.is_nested(piece.type) for piece in pieces):  # records may have other fields in each file
+        with suppress(pa.ArrowException):
+            return pa.concat_tables([pa.table({"": piece}) for piece in pieces], promote_options="permissive")[0]
     if len({piece.type for piece in pieces}) > 1:
         pieces = [text_column(strings(piece)) for piece in pieces]
     return pa.chunked_array([chunk for piece in pieces for chunk in piece.chunks], pieces[0].type)

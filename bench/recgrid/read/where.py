@@ -5,7 +5,7 @@ import io
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -34,7 +34,9 @@ class Condition:
         return cls(text, column.strip(), sign != "!=", tuple(values))
 
     def applied(self, table: Table) -> Table:
-        codes, texts = distinct(table.columns[position(table, self.column, "--where")])
+        column = position(table, self.column, "--where")
+        codes, texts = distinct(table.columns[column])
+        table = replace(table, chosen_by=(*table.chosen_by, column)) if self.keeps else table
         present, listed = [_comparable(text) for text in texts], set(map(_comparable, self.values))
         matches = np.array([text in listed for text in present], bool)[codes]
         kept = matches if self.keeps else ~matches
@@ -48,12 +50,12 @@ class Condition:
         return table
 
 
-def dropping_flag(table: Table, column: int, values: Sequence[str]) -> str:
-    """The `--where` that drops the rows with these values, ready for a shell."""
+def where_flag(table: Table, column: int, values: Sequence[str], sign: str = "!=") -> str:
+    """The `--where` that drops the rows with these values, or with `=` keeps them. It is ready for a shell."""
     listed = io.StringIO()
     if any(values):
         csv.writer(listed, lineterminator="").writerow(values)
-    return command_line(["--where", f"{reference(table, column)}!={listed.getvalue()}"])
+    return command_line(["--where", f"{reference(table, column)}{sign}{listed.getvalue()}"])
 
 
 def _comparable(text: str) -> str:

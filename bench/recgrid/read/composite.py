@@ -1,0 +1,71 @@
+"""A role that several columns play together, as in `item=Artist+Track` and `time=Date+Time`."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recgrid.errors import RecgridError
+from recgrid.read import dates, values
+from recgrid.read.columns import is_named_as, keys, parts, usual_roles
+from recgrid.read.table import Table
+
+SAMPLE_ROWS = 200
+_CLOCK = re.compile(r"\d?\d:\d\d(:\d\d(\.\d+)?)? ?([ap]m|z|utc|[-+]\d\d:?(\d\d)?)?", re.IGNORECASE)
+_MIDNIGHT = r"[ T]00:00(:00(\.0+)?)?Z?$"
+
+
+def with_composites(table: Table, wanted: Mapping[str, str], flag: str = "--columns") -> Table:
+    """With one more column for each role that names several."""
+    for role, text in wanted.items():
+        if len(own := parts(table, text, flag)) > 1:
+            if role in ("rating", "count"):
+                raise RecgridError(f"{flag}: the {role} is one column; to compute it, use a .sql query")
+            table = _with_joined(table, own, is_time=role == "time")
+    return table
+
+
+def with_time_of_day(table: Table) -> Table:
+    """With one more column, if one that is named like a time has the dates and another has the times of day."""
+    names = keys(table.names or [])
+    clocks = [at for at, name in enumerate(names) if re.search("time|hour|clock|^ts$", name) and _is_clock(table, at)]
+    day = usual_roles(["" if at in clocks else name for at, name in enumerate(names)]).get("time") if clocks else None
+    if day is None or any(":" in re.sub(_MIDNIGHT, "", text) for text in _sample(table, day)):
+        return table
+    if not dates.holds_dates(table.columns[day]) and not re.fullmatch(r"\d{8}", "".join(_sample(table, day)[:1])):
+        return table
+    own = (names[day].replace("date", "time"), "timeofday", "hour", "clock")
+    clock = next((at for at in clocks if names[at] in own or is_named_as("time", names[at])), None)
+    return table if clock is None else _with_joined(table, (day, clock), is_time=True)
+
+
+def _sample(table: Table, column: int) -> list[str]:
+    return list(filter(None, values.strings(table.columns[column].slice(0, SAMPLE_ROWS))))
+
+
+def _is_clock(table: Table, column: int) -> bool:
+    sample = _sample(table, column)
+    return sum(bool(_CLOCK.fullmatch(text)) for text in sample) > 0.9 * len(sample)
+
+
+def _with_joined(table: Table, own: tuple[int, ...], is_time: bool) -> Table:
+    """An id is missing only if all its parts are. Within a part the joiner is doubled, so that no two ids merge."""
+    if is_time:
+        days, *rest = sorted(own, key=lambda at: _is_clock(table, at))
+        pieces = [_texts(table.columns[days], _MIDNIGHT, ""), *(_texts(table.columns[at], "^$", "") for at in rest)]
+        column = pc.binary_join_element_wise(*pieces, " ")
+    else:
+        column = pc.binary_join_element_wise(*(_texts(table.columns[at], r"\+", "++") for at in own), " + ")
+        column = pc.if_else(pc.equal(column, " + " * (len(own) - 1)), "", column)
+    names = None if table.names is None else [*table.names, "+".join(map(table.label, own))]
+    composites = {**table.composites, len(table.columns): own}
+    return replace(table, columns=[*table.columns, column], names=names, composites=composites)
+
+
+def _texts(column: pa.ChunkedArray, pattern: str, replacement: str) -> pa.ChunkedArray:
+    codes, texts = values.distinct(column)
+    return pa.chunked_array(
+        [pc.replace_substring_regex(pa.array(texts, pa.string()), pattern, replacement).take(codes)]
+    )
