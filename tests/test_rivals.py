@@ -28,15 +28,32 @@ def test_a_user_who_is_new_with_each_order(chosen, rival):
     assert (counts(people), counts(orders)) == (ALL, (120, 20, 240))
 
 
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"customer_name": SHOP.person % 7, "email": USER, "item": ITEM},
+        {"user_id": LINE % 7, "customer_id": USER, "item": ITEM},
+        {"user": USER, "product_name": SHOP["product"] % 7, "id_product": ITEM},
+        {"user": USER, "track_name": SHOP["product"] % 7, "track_uri": ITEM},
+    ],
+    ids=" ".join,
+)
+def test_an_id_that_tells_more_apart(columns):
+    finer, kept = advised(exported(**columns), "could be the")
+    assert counts(finer) == ALL and 7 in counts(kept)
+
+
 def test_a_user_who_is_known_only_after_a_login():
     name = exported(user_id=USER.where(SHOP.person < 6), user_pseudo_id=USER, item=ITEM)
     visitors, members = advised(name, "user_id is mostly empty")
     assert counts(visitors) == ALL and len(members.user_ids) == 6
 
 
-@pytest.mark.parametrize(("maker", "name"), [("artist", "track"), ("Author", "Title"), ("brand", "product_name")])
+@pytest.mark.parametrize(
+    ("maker", "name"), [("artist", "track"), ("Author", "Title"), ("brand", "product_name"), ("year", "movie")]
+)
 def test_one_name_under_several_makers(maker, name):
-    columns = {maker: SHOP["product"] // 4, name: SHOP["product"] % 4}
+    columns = {maker: 1990 + SHOP["product"] // 4, name: SHOP["product"] % 4}
     joined, merged = advised(exported(user=USER, **columns), f"{name} does not settle {maker}")
     assert (counts(joined), counts(merged)) == (ALL, (30, 4, 240))
 
@@ -88,6 +105,8 @@ def test_the_day_on_which_a_user_signed_up():
         ("event_type", "view", "remove_from_cart"),
         ("event", "Product Added", "Product Removed"),
         ("action", "like", "dislike"),
+        ("status", "liked", "disliked"),
+        ("is_disliked", "no", "yes"),
         ("feedback", "THUMBS_UP", "THUMBS_DOWN"),
     ],
 )
@@ -124,6 +143,7 @@ CLEAN = {
     "films": {"title": ITEM, "rating": STARS, "genre_id": SHOP["product"] % 3, "age": SHOP.person, "review": LINE},
     "films on devices": {"title": ITEM, "device_id": STARS},
     "scores of others": {"avg_rating": SHOP["product"] % 5, "credit_score": SHOP.person % 9, "start_hour": STARS},
+    "orders that were cancelled": {"order_status": np.where(LINE % 9, "delivered", "canceled")},
     "takings": {"value": LINE * 1.5},
     "a funnel": {"event_type": np.array(["view", "cart", "purchase"])[LINE % 3], "user_type": "returning"},
     "returns that subtract": {"qty": np.where(LINE % 9, 2, -1), "type": np.where(LINE % 9, "sale", "return")},

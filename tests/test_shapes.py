@@ -77,6 +77,18 @@ def test_the_view_opens_a_list_and_where_chooses_among_its_entries(item):
     assert listed(data_of(name, columns=f"item={item}", where="hits.how=buy")) == [("u", "b"), ("v", "b")]
 
 
+def test_items_in_two_lists():
+    record = {"user": "u", "clicks": [{"item": "a"}, {"item": "b"}], "buys": [{"item": "b"}]}
+    clicks, buys = advised(save(lines([record]), "a.json"), "items in several lists")
+    assert (listed(clicks), listed(buys)) == ([("u", "a"), ("u", "b")], [("u", "b")])
+
+
+def test_a_file_for_each_user():
+    for record in NESTED["a list of events"]:
+        save(json.dumps(record), f"log/{record['session']}.json")
+    assert listed(data_of("log")) == EVENTS
+
+
 def test_a_bad_entry_is_found_by_its_record():
     records = [{"user": user, "seen": [{"item": "a", "stars": 3}, {"item": "b", "stars": user}]} for user in "1v"]
     with pytest.raises(RecgridError, match=r"record 2, column 3 \(seen.stars\)"):
@@ -115,6 +127,7 @@ SECONDS = sorted(moment.timestamp() for moment in SHOP.moment)
         {"order_time": "%I:%M %p", "order_date": "%m/%d/%Y"},
         {"date": "%d.%m.%Y", "timestamp": "%H:%M"},
         {"InvoiceDate": "%Y-%m-%d 00:00:00", "InvoiceTime": "%H:%M:%S"},
+        {"Tag": "%d %b %Y", "time": "%H:%M"},
         {"date": "%Y%m%d", "time": "%H:%M:%S"},
         {"date": "%Y-%m-%d", "event_time": "%Y-%m-%dT%H:%M:%SZ"},
     ],
@@ -123,6 +136,18 @@ SECONDS = sorted(moment.timestamp() for moment in SHOP.moment)
 def test_a_date_takes_its_time_of_day(styles):
     times = {name: SHOP.moment.dt.strftime(style) for name, style in styles.items()}
     assert sorted(data_of(exported(user=SHOP.person, item=SHOP["product"], **times)).events.times) == SECONDS
+
+
+def test_a_spreadsheets_day_numbers_above_its_total_take_their_time_of_day():
+    data = read("user,item,date,time\nu,a,45361,09:00\nu,b,45362,10:30\n,,Total,\n")
+    assert data.events.times.tolist() == [
+        pd.Timestamp(at).timestamp() for at in ("2024-03-10 9:00", "2024-03-11 10:30")
+    ]
+
+
+def test_a_date_takes_its_hour():
+    name = exported(user=SHOP.person, item=1, date=SHOP.moment.dt.strftime("%d/%m/%Y"), hour=SHOP.moment.dt.hour)
+    assert sorted(data_of(name).events.times) == [second // 3600 * 3600 for second in SECONDS]
 
 
 def test_a_date_and_a_time_by_type_or_by_request():

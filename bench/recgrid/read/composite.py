@@ -9,11 +9,13 @@ import pyarrow.compute as pc
 
 from recgrid.errors import RecgridError
 from recgrid.read import dates, values
-from recgrid.read.columns import is_named_as, keys, parts, usual_roles
+from recgrid.read.columns import is_named_as, keys, parts, plain, usual_roles
 from recgrid.read.table import Table
 
 SAMPLE_ROWS = 200
 _CLOCK = re.compile(r"\d?\d:\d\d(:\d\d(\.\d+)?)? ?([ap]m|z|utc|[-+]\d\d:?(\d\d)?)?", re.IGNORECASE)
+_CLOCK_NAMES = ("timeofday", "hour", "hourofday", "clock", "starttime", "localtime")
+_HOUR = r"^([01]?\d|2[0-3])$"
 _MIDNIGHT = r"[ T]00:00(:00(\.0+)?)?Z?$"
 
 
@@ -28,17 +30,24 @@ def with_composites(table: Table, wanted: Mapping[str, str], flag: str = "--colu
 
 
 def with_time_of_day(table: Table) -> Table:
-    """With one more column, if one that is named like a time has the dates and another has the times of day."""
+    """With one more column, if the times are split between a column of dates and one of times of day."""
     names = keys(table.names or [])
     clocks = [at for at, name in enumerate(names) if re.search("time|hour|clock|^ts$", name) and _is_clock(table, at)]
-    day = usual_roles(["" if at in clocks else name for at, name in enumerate(names)]).get("time") if clocks else None
-    if day is None or any(":" in re.sub(_MIDNIGHT, "", text) for text in _sample(table, day)):
+    day = _day_column(table, names, clocks) if clocks else None
+    if day is None or dates.has_time_of_day(table.columns[day]):
         return table
-    if not dates.holds_dates(table.columns[day]) and not re.fullmatch(r"\d{8}", "".join(_sample(table, day)[:1])):
-        return table
-    own = (names[day].replace("date", "time"), "timeofday", "hour", "clock")
+    own = (names[day].replace("date", "time"), *_CLOCK_NAMES)
     clock = next((at for at in clocks if names[at] in own or is_named_as("time", names[at])), None)
     return table if clock is None else _with_joined(table, (day, clock), is_time=True)
+
+
+def _day_column(table: Table, names: list[str], clocks: list[int]) -> int | None:
+    """The one that is named like a time; or else the only one that holds dates."""
+    named = usual_roles(["" if at in clocks else name for at, name in enumerate(names)]).get("time")
+    if named is not None:
+        return named
+    dated = [at for at, column in enumerate(table.columns) if at not in clocks and dates.holds_dates(column)]
+    return dated[0] if len(dated) == 1 else None
 
 
 def _sample(table: Table, column: int) -> list[str]:
@@ -47,14 +56,17 @@ def _sample(table: Table, column: int) -> list[str]:
 
 def _is_clock(table: Table, column: int) -> bool:
     sample = _sample(table, column)
-    return sum(bool(_CLOCK.fullmatch(text)) for text in sample) > 0.9 * len(sample)
+    form = _HOUR if plain(table.label(column)) in ("hour", "hourofday") and ":" not in "".join(sample) else _CLOCK
+    return sum(bool(re.fullmatch(form, text)) for text in sample) > 0.9 * len(sample)
 
 
 def _with_joined(table: Table, own: tuple[int, ...], is_time: bool) -> Table:
     """An id is missing only if all its parts are. Within a part the joiner is doubled, so that no two ids merge."""
     if is_time:
-        days, *rest = sorted(own, key=lambda at: _is_clock(table, at))
-        pieces = [_texts(table.columns[days], _MIDNIGHT, ""), *(_texts(table.columns[at], "^$", "") for at in rest)]
+        clocks = [at for at in own if _is_clock(table, at)]
+        days = [table.columns[at] for at in own if at not in clocks]
+        pieces = [_texts(dates.written_out(each) if len(days) == 1 else each, _MIDNIGHT, "") for each in days]
+        pieces += [_texts(table.columns[at], _HOUR, r"\1:00") for at in clocks]
         column = pc.binary_join_element_wise(*pieces, " ")
     else:
         column = pc.binary_join_element_wise(*(_texts(table.columns[at], r"\+", "++") for at in own), " + ")

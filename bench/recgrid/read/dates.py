@@ -87,11 +87,21 @@ def is_recent(column: pa.ChunkedArray) -> bool:
 
 def refines(moments: pa.ChunkedArray, days: pa.ChunkedArray) -> bool:
     """Whether one column opens with whole days, and the other with moments of those days, in any time zone."""
-    coarse = _opening(days)
-    if (coarse % DAY > 0).any() or moments.null_count:
+    if has_time_of_day(days) or not has_time_of_day(moments):
         return False
-    fine = _opening(moments)
-    return bool((fine % DAY > 0).any() and (np.abs(fine - coarse - DAY / 2) < 1.1 * DAY).all())
+    return bool((np.abs(_opening(moments) - _opening(days) - DAY / 2) < 1.1 * DAY).mean() >= 1 - FEW)
+
+
+def has_time_of_day(column: pa.ChunkedArray) -> bool:
+    return bool((_opening(column) % DAY > 0).any())
+
+
+def written_out(days: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Dates that are numbers, such as a spreadsheet's, become timestamps. Any other column stays as it is."""
+    with suppress(BadValue):
+        if is_number(_sample(days)[0]):
+            return pa.chunked_array([pa.array(read_times(days).astype("datetime64[s]"))])
+    return days
 
 
 def _opening(column: pa.ChunkedArray) -> Array:

@@ -14,12 +14,14 @@ from recgrid.read.where import where_flag
 
 MOST_KINDS, SAMPLE_ROWS = 50, 2000
 _EVENT_TYPE = re.compile(r"event|action|type|kind|behavio|activity|feedback|signal|swipe|^column\d")
-_AGAINST = re.compile(
+_AGAINST = re.compile(r".*(disliked?|thumbs?down|downvoted?|notinterested)|(is)?hated?")
+_UNDOING = re.compile(
     r"(product|item|track|cart|wishlist)?(remove|delete)d?(item|product)?(from.*|cart|wishlist|favou?rite)?|"
-    r".*(disliked?|thumbs?down|downvoted?|notinterested)|un(like|follow|favou?rite|save)d?|"
-    r"hide|skip|skipped|return|returned|(order)?(refund|refunded|cancel|cancell?ed)"
+    r"un(like|follow|favou?rite|save)d?|hide|skip|skipped|return|returned|(order)?(refund|refunded|cancel|cancell?ed)"
 )
-_VERDICT = re.compile(r"(is|would|do|does|user)?(recommend(s|ed|ation)?(ind)?|liked?|votedup|thumbs?(up)?|positive)")
+_VERDICT = re.compile(
+    r"(is|would|do|does|user)?(recommend(s|ed|ation)?(ind)?|liked?|votedup|thumbs?(up)?|positive|sentiment|reaction)"
+)
 _NO = re.compile(r"false|f|no|n|0+|not.+|down|negative|disliked?|thumbs?down")
 
 
@@ -44,8 +46,11 @@ def dislikes(table: Table, roles: Roles, data: Dataset) -> Iterator[Doubt]:
 def _test_for(name: str, data: Dataset) -> Callable[[str], bool] | None:
     """Which values of a column tell against an item. Beside a click of 0 or 1, a like of 0 only adds nothing."""
     counts = data.events.counts
-    if _VERDICT.fullmatch(name) and (counts is None or counts.max() > 1 or counts.min() > 0):
+    has_labels = counts is not None and counts.max() <= 1 and counts.min() <= 0
+    if _VERDICT.fullmatch(name) and not has_labels:
         return lambda text: text == "-1" or bool(_NO.fullmatch(plain(text)))
+    if _AGAINST.fullmatch(name) and not has_labels:
+        return lambda text: text.lower() in ("true", "t", "yes", "y", "1", "1.0")
     if _EVENT_TYPE.search(name):
-        return lambda text: bool(_AGAINST.fullmatch(plain(text)))
-    return None
+        return lambda text: bool(_AGAINST.fullmatch(plain(text)) or _UNDOING.fullmatch(plain(text)))
+    return (lambda text: bool(_AGAINST.fullmatch(plain(text)))) if name.endswith("status") else None

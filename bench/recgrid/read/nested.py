@@ -7,8 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recgrid.read.columns import plain, usual_roles
+from recgrid.errors import RecgridError
+from recgrid.read.columns import keys, plain, usual_roles
 from recgrid.read.table import Table, is_list
+from recgrid.terminal import command_line
 
 MOST_FIELDS = 1000
 """A record with more has data for its keys, and stays whole."""
@@ -57,10 +59,21 @@ def _list_of_events(table: Table, wanted: Mapping[str, str]) -> int | None:
         return None
     owners = {path: at for at, column in enumerate(table.columns) for path in _paths(table.label(at), column.type)}
     paths = {role: list(owners)[at] for role, at in usual_roles(list(owners)).items()} | dict(wanted)
+    if "item" in paths and "item" not in wanted:
+        _check_one_list(table, owners, paths["item"])
     places = {plain(path): at for path, at in owners.items()}
     places |= {str(number): at for number, at in enumerate(owners.values(), 1)}
     held = [places.get(plain(part)) for role in ("item", "user") for part in paths.get(role, "").split("+")]
     return next((at for at in held if at in lists), lists[0] if len(lists) == 1 and "item" not in paths else None)
+
+
+def _check_one_list(table: Table, owners: Mapping[str, int], item: str) -> None:
+    """A record may list its clicks and its purchases apart."""
+    names = dict(zip(owners, keys(list(owners)), strict=True))
+    twins = [path for path in owners if names[path] == names[item]]
+    if len({owners[path] for path in twins}) > 1:
+        flags = " or ".join(command_line(["--columns", f"item={path}"]) for path in twins)
+        raise RecgridError(f"{table.source} has items in several lists; unite them in a .sql query, or give {flags}")
 
 
 def _exploded(table: Table, at: int) -> Table:

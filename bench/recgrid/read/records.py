@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from recgrid.errors import RecgridError
 from recgrid.read import files
+from recgrid.read.columns import usual_roles
 from recgrid.read.files import File
 from recgrid.read.nested import MOST_FIELDS
 from recgrid.read.table import Hints, Table
@@ -54,7 +55,8 @@ def _unwrapped(value: Any) -> list[Any]:
     if not isinstance(value, dict):
         return value if isinstance(value, list) else [value]
     lists = [part for part in value.values() if isinstance(part, list) and part and isinstance(part[0], dict)]
-    if len(lists) == 1:
+    is_one_users = "user" in usual_roles(list(value)) and not any("user" in usual_roles(list(own[0])) for own in lists)
+    if len(lists) == 1 and not is_one_users:
         return lists[0]
     is_columns = all(isinstance(part, list | dict) for part in value.values())
     return list(pd.DataFrame(value, dtype=object).to_dict("records")) if is_columns else [value]

@@ -17,13 +17,14 @@ from recgrid.read.view import basket_column
 
 SAMPLE_ROWS, FEWEST_REPEATS, MOST_LEVELS, MOSTLY = 200_000, 10, 21, 0.85
 _PERSON = re.compile(rf".*(({'|'.join(NOUNS['user'])}).*({'|'.join(ID_ENDINGS)})|email(address)?|phone(number)?)")
-_LASTING = re.compile(r"uniq|master|global|canonical|unified|persistent")
+_LASTING = re.compile(r"uniq|[ug]uid|master|global|canonical|unified|persistent")
 _PRODUCT = re.compile(r"product(id|code|no|number)|sku|asin")
+_ITEM_CODE = re.compile(rf"({'|'.join(NOUNS['item'])})(ur[il]|ref|uuid)|upc|ean|gtin|barcode")
 _NAME = re.compile(r"(track|song|album|book|movie|film|product|game)(name|title)?|item(name|title)|title")
 _MAKER = re.compile(
     r"(book|track)?(artist|band|author|composer|director|brand|manufacturer|restaurant)s?(name|id)?|releaseyear"
 )
-_RATING = re.compile(r"(event)?value|rate|grade|mark|pref(erence)?|.*(rating|score|stars?)(value|given)?")
+_RATING = re.compile(r"(event)?value|rate|grade|mark|pref(erence)?|.*(rating|score|stars?)(value|given|(outof)?\d+)?")
 
 
 class Rivals:
@@ -51,20 +52,40 @@ class Rivals:
     def _other_user(self) -> Iterator[Doubt]:
         """A session is no person, and some shops give a customer a new id with each order."""
         people = [at for at in self.unused if _PERSON.fullmatch(self.names[at]) or is_named_as("user", self.names[at])]
-        people = [at for at in people if "session" not in self.names[at] and self._size(at) < self._size(self.user)]
+        people = [at for at in people if "session" not in self.names[at]]
         basket = basket_column(self.table) if people else None
         is_passing = "session" in self.names[self.user] or (basket is not None and self._same(basket, self.user))
-        rivals = [at for at in people if is_passing or _LASTING.search(self.names[at])]
-        yield from self._either("user", [*namesakes(self.table, "user", self.roles.columns), *rivals])
+        lasting = [at for at in people if is_passing or _LASTING.search(self.names[at])]
+        fewer = [at for at in lasting if self._size(at) < self._size(self.user)]
+        yield from self._either("user", [*fewer, *self._finer_than_a_name("user", people), *self._customers()])
+
+    def _customers(self) -> list[int]:
+        """At a till, `user_id` may be the cashier."""
+        more = (at for at in self._named("(customer|member)id") if self._size(at) > self._size(self.user))
+        return [at for at in more if not self._determines(at, self.user, MOSTLY)]
 
     def _other_item(self) -> Iterator[Doubt]:
-        yield from self._either("item", namesakes(self.table, "item", self.roles.columns))
-        for at in self._named(r"(track|song)(name|title)?|title") if self.names[self.item].startswith("artist") else []:
+        codes = [
+            at for at in self.unused if _ITEM_CODE.fullmatch(self.names[at]) or is_named_as("item", self.names[at])
+        ]
+        yield from self._either("item", self._finer_than_a_name("item", codes))
+        works = self._named("(track|song|album)(name|title)?|title")
+        for at in works if self.names[self.item].startswith("artist") else []:
             yield self._doubt("item", f"the items may be those of {self.label(at)}", (self.item, at))
 
+    def _finer_than_a_name(self, role: str, candidates: list[int]) -> list[int]:
+        """The ids that tell apart what a column of names would merge."""
+        chosen = self.roles.columns[role]
+        if self.names[chosen] == role or self.names[chosen].endswith((*ID_ENDINGS, "sku", "asin", "isbn")):
+            return []
+        ids = (at for at in candidates if not re.search("(name|title|desc|description)$", self.names[at]))
+        more = (at for at in ids if self.names[at] not in NOUNS[role] and self._size(at) > self._size(chosen))
+        return [at for at in more if self._determines(at, chosen)]
+
     def _shared_name(self) -> Iterator[Doubt]:
-        """Two songs or books may have one name."""
-        for at in self._named(_MAKER) if _NAME.fullmatch(self.names[self.item]) else []:
+        """Two songs or books may have one name. A year before 2000 is that of a release, and not of the event."""
+        years = [at for at in self._named("year") if any(text.startswith("19") for text in self.coded(at)[1])]
+        for at in self._named(_MAKER) + years if _NAME.fullmatch(self.names[self.item]) else []:
             if not self._determines(self.item, at):
                 cause = f"{self.label(self.item)} does not settle {self.label(at)}, so items of one name would merge"
                 yield self._doubt("item", cause, (at, self.item))
@@ -130,7 +151,7 @@ class Rivals:
 
     def _either(self, role: str, rivals: list[int]) -> Iterator[Doubt]:
         chosen = self.roles.columns[role]
-        for at in rivals:
+        for at in [*namesakes(self.table, role, self.roles.columns), *rivals]:
             if self._size(at) > 1 and not self._same(at, chosen):
                 yield self._doubt(role, f"both {self.label(chosen)} and {self.label(at)} could be the {role}", at)
 

@@ -87,7 +87,10 @@ def assign_roles(table: Table, wanted: Mapping[str, str], described: Collection[
     roles = guessed | named
     if "user" not in roles or "item" not in roles:
         raise _no_ids(table, Roles(roles, named))
-    _check_one_of_each(table, Roles(roles, named))
+    if table.names is not None and table.roles is None:
+        _check_one_of_each(table, Roles(roles, named))
+        if "user" not in named:
+            _check_user_is_given(table, Roles(roles, named))
     if "item" not in named:
         candidates = [roles["item"], *namesakes(table, "item", roles)]
         listed = [column for column in candidates if plain(table.label(column)) in map(plain, described)]
@@ -97,21 +100,22 @@ def assign_roles(table: Table, wanted: Mapping[str, str], described: Collection[
 
 
 def _check_one_of_each(table: Table, roles: Roles) -> None:
-    """A guessed column must have a name of its own. Many logs give a user only after a login, and a visitor always."""
     names = keys(table.names or [])
     for role, column in roles.columns.items():
-        if role in roles.named or not names or table.roles is not None:
-            continue
-        twins = [at for at, name in enumerate(names) if name == names[column]]
+        twins = [] if role in roles.named else [at for at, name in enumerate(names) if name == names[column]]
         if len(twins) > 1:
             flags = " or ".join(roles.flag(table, **{role: at}) for at in twins)
             raise RecgridError(f"{table.source} has two columns named {table.label(column)}; give {flags}")
-        for at in table.unused(roles.columns) if role == "user" else []:
-            if is_named_as(role, names[at]) and _filled(table, column) < _filled(table, at) / 2:
-                raise RecgridError(
-                    f"{table.source}: {table.label(column)} is mostly empty, so {table.label(at)} may be the user; "
-                    f"give {roles.flag(table, user=at)} {roles.or_as_it_is(table, role)}"
-                )
+
+
+def _check_user_is_given(table: Table, roles: Roles) -> None:
+    """Many logs name a user only after a login, and a visitor always."""
+    names, user = keys(table.names or []), roles.columns["user"]
+    for at in table.unused(roles.columns):
+        if is_named_as("user", names[at]) and (filled := _filled(table, user)) < _filled(table, at) / 2:
+            cause = f"{table.label(user)} is mostly empty, so {table.label(at)} may be the user"
+            keep = f" {roles.or_as_it_is(table, 'user')}" if filled else ""
+            raise RecgridError(f"{table.source}: {cause}; give {roles.flag(table, user=at)}{keep}")
 
 
 def _filled(table: Table, column: int) -> int:
