@@ -19,7 +19,7 @@ from recgrid.read.columns import (
     position,
     usual_roles,
 )
-from recgrid.read.table import Table
+from recgrid.read.table import Table, is_list
 from recgrid.read.view import basket_column, is_like_lists, layout_advice, view
 
 BY_POSITION = ("user", "item", "rating", "time")
@@ -132,6 +132,8 @@ def _guessed(table: Table) -> dict[str, int]:
         fits = width <= len(BY_POSITION) and not table.composites and not (is_like_lists(table) and len(table) > 9)
         return dict(zip(BY_POSITION, range(width), strict=False)) if fits else {}
     roles = usual_roles(table.names)
+    if "count" in roles and is_list(table.columns[roles["count"]].type):  # such as a list of clicks
+        del roles["count"]
     if "time" in roles:
         roles["time"] = _finest_time(table, roles["time"])
     if "rating" not in roles and "count" not in roles:
