@@ -68,7 +68,8 @@ def _placeholders(table: Table, roles: Roles, data: Dataset) -> Iterator[Doubt]:
     for role in ("user", "item"):
         codes, ids = _ids_of(data, role)
         suspect = pc.match_substring_regex(text_column(ids), _PLACEHOLDER, ignore_case=True).to_numpy()
-        if not suspect.any():
+        rows_in_doubt = sum(np.count_nonzero(codes == code) for code in np.flatnonzero(suspect).tolist())
+        if rows_in_doubt <= len(codes) / len(ids):  # the usual case, which needs no count of the others
             continue
         rows = np.bincount(codes)
         swollen = suspect & (rows > 3 * rows[~suspect].max(initial=0)) & (rows >= ENOUGH_ROWS / 2)

@@ -107,7 +107,7 @@ def canonical(codes: Array, texts: Array, rows: Array | None = None) -> Ids:
         codes = codes[rows]
         used = texts[np.bincount(codes, minlength=len(texts)) > 0]
     ids = np.array(sorted(set(used)), object)
-    return Ids(positions(texts, ids).take(codes), ids)
+    return Ids(positions(texts, ids)[codes], ids)
 
 
 def positions(wanted: Array, ids: Array) -> Array:
