@@ -10,8 +10,8 @@ import pytest
 import recgrid
 from helpers import SMALL, figures, stamps, summary
 from recgrid import RecgridError
-from recgrid.exchange.command import SplitOptions
 from recgrid.exchange.folds import write_split
+from recgrid.exchange.options import SplitOptions
 from recgrid.experiment.plan import make_plan
 from recgrid.options import Options
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import recgrid
 from helpers import ROOT, SMALL, data_of, figures, listed, summary
 from recgrid.exchange import folds
-from recgrid.exchange.command import SplitOptions
+from recgrid.exchange.options import SplitOptions
 from recgrid.experiment.plan import make_plan
 from recgrid.experiment.record import run_record
 from recgrid.options import Options

@@ -8,8 +8,8 @@ import pytest
 from scipy.sparse import csr_array, save_npz
 
 from helpers import REGISTRY, ROOT, SMALL, data_of, frame, listed, summary
-from recgrid.studies import papers, study
-from recgrid.studies.records import Published, standing
+from recgrid.studies import reproduce
+from recgrid.studies.reproduce import Published, standing
 
 
 @pytest.mark.parametrize(
@@ -25,14 +25,14 @@ from recgrid.studies.records import Published, standing
     ],
 )
 def test_claims_are_judged_by_the_run(claim, outcome):
-    assert papers.judge({"metric": "m"} | claim, {"a": [0.5, 1.5], "b1": [2, 2], "b2": [3, 3]})[0] == outcome
+    assert reproduce.judge({"metric": "m"} | claim, {"a": [0.5, 1.5], "b1": [2, 2], "b2": [3, 3]})[0] == outcome
 
 
 @pytest.mark.parametrize("name", ["ratings", "topn"])
 def test_a_study_runs_on_a_local_copy(name, cli, monkeypatch):
-    saved = study.load_study(name)
+    saved = reproduce.load_study(name)
     saved["options"] |= {"split": "holdout:repeats=2", "debug": True}
-    monkeypatch.setattr(study, "load_study", lambda _: saved)
+    monkeypatch.setattr(reproduce, "load_study", lambda _: saved)
     frame(listed(data_of(SMALL))).to_csv("copy.csv", index=False)
     assert cli("reproduce", name, "--dataset", "copy.csv", "--no-charts").code == 0
     page = Path("results/reproduce", name, "reproduction.md").read_text("utf-8")
@@ -64,10 +64,10 @@ def as_matrix(events, path):
     ],
 )
 def test_a_record_study_sets_its_blend_beside_the_published_figures(name, dataset, file, write, cli, monkeypatch):
-    saved = study.load_study(name)
+    saved = reproduce.load_study(name)
     own = saved["sets"][dataset]
     own["options"] |= {"adapter": ["itemcf", "popularity"], "debug": True}
-    monkeypatch.setattr(study, "load_study", lambda _: saved)
+    monkeypatch.setattr(reproduce, "load_study", lambda _: saved)
     monkeypatch.setenv("RECGRID_DATA", "data")
     if dataset == "diginetica":
         assert "cannot be downloaded" in cli("reproduce", name, "--dataset", dataset).err
@@ -83,7 +83,7 @@ def test_a_record_study_sets_its_blend_beside_the_published_figures(name, datase
 
 
 def test_every_model_of_a_record_study_exists(cli):
-    sets = [own for name in ("next-item", "graph", "baskets") for own in study.load_study(name)["sets"].values()]
+    sets = [own for name in ("next-item", "graph", "baskets") for own in reproduce.load_study(name)["sets"].values()]
     assert all(REGISTRY.expand(text) for own in sets for text in own["options"]["adapter"]) and len(sets) == 6
     assert "choose from: beauty, sports" in cli("reproduce", "next-item", "--dataset", "zzz").err
 
@@ -122,7 +122,9 @@ def test_the_readme_sets_the_reference_beside_the_studies_figures():
         (folder,) = (ROOT / "results/reference").glob(f"*/{name}")
         blend, metric = summary(folder).loc["blend"], metric.lower()
         assert measured == f"{blend[metric]:.4f}" and int(minutes) == round((blend.fit_s + blend.score_s) / 60)
-        published = [Published(**entry) for entry in study.load_study(folder.parent.name)["sets"][name]["published"]]
+        published = [
+            Published(**entry) for entry in reproduce.load_study(folder.parent.name)["sets"][name]["published"]
+        ]
         for shown, mark in ((first_hand, False), (second_hand, True)):
             assert float(shown or 0) == max((each.value for each in published if each.second_hand == mark), default=0)
         words = standing(blend[metric], blend[f"{metric}_high"] - blend[metric], published)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from recgrid.errors import RecgridError
-from recgrid.exchange.command import SplitOptions
+from recgrid.exchange.options import SplitOptions
 from recgrid.experiment.grid import fill
 from recgrid.experiment.plan import make_plan
 from recgrid.experiment.record import private_files, run_record

@@ -1,11 +1,12 @@
-"""Whether an adapter's declared needs are met."""
+"""Whether an adapter's declared needs are met: by the data, the installed libraries and the device."""
 
 import re
+from collections.abc import Iterable
 from importlib.util import find_spec
 
 from recgrid.contract.adapter import Adapter, provides
 from recgrid.contract.train import Profile
-from recgrid.errors import unknown
+from recgrid.errors import RecgridError, unknown
 
 
 def unmet(adapter: Adapter, data: Profile) -> str | None:
@@ -48,3 +49,15 @@ def missing_library(adapter: Adapter) -> str | None:
 def install_advice(adapter: Adapter, module: str) -> str:
     packages = (each if re.fullmatch(r"[\w.-]+", each) else f'"{each}"' for each in adapter.libraries[module].split())
     return f"needs {module}: pip install {' '.join(packages)}"
+
+
+def check_device(device: str, adapters: Iterable[Adapter]) -> None:
+    if device == "cpu" or not any(uses_torch(each) and not missing_library(each) for each in adapters):
+        return
+    import torch
+
+    gpus = torch.cuda.device_count()
+    if int(device.partition(":")[2] or 0) >= gpus:
+        raise RecgridError(
+            f"cannot use --device {device}: torch {torch.__version__} finds {gpus} GPUs here; leave it out for the CPU"
+        )

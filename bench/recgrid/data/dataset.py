@@ -1,5 +1,7 @@
 """A data set in memory."""
 
+import unicodedata
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -132,3 +134,15 @@ def core(pairs: Events, minimum: int) -> Events:
         if enough.all():
             return pairs
         pairs = pairs.take(enough)
+
+
+def place_of(text: str, places: Mapping[str, int]) -> int:
+    """The position of an id that may have been through another program; -1 if it is unknown.
+
+    A data frame ends a whole number in `.0`, and our CSV files guard a formula with `'`.
+    """
+    if text in places:
+        return places[text]
+    text = unicodedata.normalize("NFC", text).strip()
+    spellings = (text, text.removesuffix(".0"), text.removeprefix("'"), text.replace("\N{NO-BREAK SPACE}", " "))
+    return next((places[each] for each in spellings if each in places), -1)

@@ -16,7 +16,7 @@ from recgrid.data.cut import Cut, cut_data
 from recgrid.data.fold import UNUSED
 from recgrid.data.histories import in_sequence
 from recgrid.errors import RecgridError
-from recgrid.exchange.command import SplitOptions
+from recgrid.exchange.options import SplitOptions
 from recgrid.read import split_record as form
 from recgrid.read.load import load
 from recgrid.read.split_folder import read_split_folder

@@ -8,10 +8,10 @@ from scipy.sparse import csr_array
 
 from recgrid.contract.arrays import Array, among, pair_keys, row_of_entries
 from recgrid.data.cut import Cut
+from recgrid.data.dataset import place_of
 from recgrid.data.events import changes, sort_order
 from recgrid.data.fold import HELD, Fold
 from recgrid.data.queries import Queries
-from recgrid.data.spelling import place_of
 from recgrid.errors import RecgridError
 from recgrid.exchange.sampled import is_sampled
 from recgrid.read import values

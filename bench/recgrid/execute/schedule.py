@@ -1,4 +1,7 @@
-"""Running tasks side by side, the longest first. A task is a function that hands jobs to an executor and waits."""
+"""Choosing an executor, and running tasks on it side by side, the longest first.
+
+A task is a function that hands jobs to the executor and waits.
+"""
 
 import math
 import threading
@@ -8,10 +11,27 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from recgrid.cell.result import Result
-from recgrid.execute.local import Executor
-from recgrid.execute.workload import Job
+from recgrid.execute import sharing
+from recgrid.execute.local import Executor, InProcess, Pool
+from recgrid.execute.workload import Job, Workload
+from recgrid.machine import usable_cores
+from recgrid.options import Options
+from recgrid.plugins.fingerprint import ABSENT, version
 
 T = TypeVar("T")
+
+
+def choose_executor(workload: Workload, options: Options, libraries: Iterable[str]) -> Executor:
+    """A cluster must have this machine's versions of `libraries`."""
+    if options.debug:
+        return InProcess(workload)
+    packed = sharing.pack(workload)
+    if options.scheduler:
+        from recgrid.execute.cluster import Cluster
+
+        installed = [name for name in libraries if version(name) != ABSENT]
+        return Cluster(options.scheduler, packed, options.jobs, options.threads, options.timeout, installed)
+    return Pool(packed, options.jobs or max(1, usable_cores() // options.threads), options.threads, options.timeout)
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,7 @@ from recgrid.contract.adapter import Adapter
 from recgrid.contract.needs import unmet
 from recgrid.contract.train import Profile
 from recgrid.errors import describe
-from recgrid.execute.choice import choose_executor
-from recgrid.execute.schedule import Scheduler, Task
+from recgrid.execute.schedule import Scheduler, Task, choose_executor
 from recgrid.execute.workload import Workload
 from recgrid.experiment.cache import RowCache
 from recgrid.experiment.fits import Fits

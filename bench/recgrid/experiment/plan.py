@@ -5,8 +5,8 @@ from importlib.util import find_spec
 
 from recgrid.blend.jobs import KINDS
 from recgrid.cell import metrics as m
-from recgrid.cell.device import check_device
 from recgrid.cell.setting import Setting
+from recgrid.contract.needs import check_device
 from recgrid.contract.spec import BLENDS, Spec
 from recgrid.contract.train import Profile
 from recgrid.data.cut import Cut, cut_data

@@ -21,7 +21,7 @@ from recgrid.experiment.plan import Plan
 from recgrid.options import Options, arguments, reading_options
 from recgrid.store.example_users import choose_examples
 from recgrid.store.folder import EXAMPLES, IDS, READING
-from recgrid.store.run_record import RunRecord
+from recgrid.store.formats import RunRecord
 from recgrid.terminal import command_line
 from recgrid.version import VERSION
 

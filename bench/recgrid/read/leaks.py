@@ -11,8 +11,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from recgrid.contract.arrays import Array
-from recgrid.data.dataset import Dataset
-from recgrid.data.spelling import place_of
+from recgrid.data.dataset import Dataset, place_of
 from recgrid.read.columns import plain, usual_roles
 from recgrid.read.ids import positions
 from recgrid.read.reading import Reading

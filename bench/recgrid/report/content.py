@@ -1,10 +1,11 @@
-"""The report's tables."""
+"""The report's tables, and what their columns mean."""
+
+from collections import Counter
 
 import numpy as np
 
 from recgrid.cell import metrics as m
 from recgrid.contract import grammar
-from recgrid.report.glossary import meanings
 from recgrid.report.row import Row
 from recgrid.report.summary import Summary
 from recgrid.report.tables import TextTable, figure
@@ -21,6 +22,27 @@ OF_PEOPLE = (
 )
 REPEATS = ("repeat items", "new items")
 OF_REPEATS = "A repeat item is in the user's history, and a new item is not. Both are sought in the same list."
+_MEANINGS = {
+    "rmse": "the typical error of a predicted rating, with large errors counting extra; lower is better",
+    "mae": "the average error of a predicted rating; lower is better",
+    "ndcg": "the hits in the top {k}, early ones counting most; 0 is none, and 1 a perfect list",
+    "precision": "the share of the top {k} that are hits",
+    "recall": "the share of a user's held-out items that are in the top {k}",
+    "map": "the precision at each hit in the top {k}, averaged; 1 is a perfect list",
+    "mrr": "1 over the place of the first hit, or 0 if the top {k} has none",
+    "hit": "the hit rate, or the share of lists with a hit in the top {k}",
+    "coverage": "the share of items that reach someone's top {k}",
+    "gini": "how unequally items are listed, from 0 for all alike to 1 for always the same few",
+    "novelty": "how little known the listed items are; 1 more is half as popular",
+    m.RATED: "of a user's {k} best-predicted held-out items, the share of those called good that are rated so",
+    "no_opinion": "the share of ratings that the model left to the mean",
+    "±": "the 95% interval of the figure to its left",
+    "fit_s": "seconds to train",
+    "score_s": "seconds to answer for all users",
+    "peak_mb": "memory, in MB",
+    "tune_s": "seconds to search, for one fold",
+}
+SHARE = "Shares go by what each member adds to all the others on validation data."
 
 
 def main_tables(summary: Summary, metrics: list[str]) -> list[TextTable]:
@@ -100,3 +122,37 @@ def tuning_tables(summary: Summary) -> list[TextTable]:
     caption = "Each fold chose its own values; these are the last fold's. trials.csv has every trial."
     header = ["model", "values", "tune_s"]
     return [TextTable("Tuning", header, rows, caption, text_columns=2, meanings=meanings(header))] if rows else []
+
+
+def meanings(columns: list[str]) -> dict[str, str]:
+    """Of those columns that hold figures."""
+    return {name: _MEANINGS[m.kind(name)].format(k=m.length(name)) for name in columns if m.kind(name) in _MEANINGS}
+
+
+def blend_tables(summary: Summary) -> list[TextTable]:
+    return [_members(line) for line in summary.lines if line.mean and line.blendings]
+
+
+def _members(line: Row) -> TextTable:
+    count = len(line.blendings)
+    rows = [
+        [label, f"{share:.0%}", f"{sum(label in each.shares for each in line.blendings)} of {count}"]
+        for label, share in line.shares.items()
+    ]
+    caption = [*_methods(line), SHARE, *_left_out(line)]
+    return TextTable(f"Members of {line.label}", ["model", "share", "fits that kept it"], rows, " ".join(caption))
+
+
+def _methods(line: Row) -> list[str]:
+    uses = Counter(each.method for each in line.blendings).most_common()
+    if len(uses) == 1:
+        return [f"It is {uses[0][0]}."]
+    return [f"In {count} of {len(line.blendings)} fits it is {method}." for method, count in uses]
+
+
+def _left_out(line: Row) -> list[str]:
+    faults = {label: fault for each in line.blendings for label, fault in each.faults.items()}
+    sentences = [f"{label} was left out: {fault}." for label, fault in faults.items()]
+    if idle := len(line.spec.members) - len(line.shares.keys() | faults.keys()):
+        sentences.append(f"Of its {len(line.spec.members)} models, it left out {idle} that added nothing sure.")
+    return sentences

@@ -8,9 +8,7 @@ from pathlib import Path
 
 from recgrid.cell.metrics import length
 from recgrid.contract.spec import digest
-from recgrid.report import account, advice, content, records, verdict
-from recgrid.report.background import background
-from recgrid.report.blends import blend_tables
+from recgrid.report import account, content, records, verdict
 from recgrid.report.example_users import people
 from recgrid.report.summary import Summary
 from recgrid.report.tables import bullets, code_block, markdown, to_csv
@@ -37,13 +35,13 @@ class Report:
         """`examples` asks for a few users' histories and lists on the page, which public data has anyway."""
         self.summary, self.shows_examples = summary, examples or summary.run["data"]["public"]
         self.title = f"recgrid: {summary.title}"
-        self.verdict, self.steps = verdict.verdict(summary), advice.next_steps(summary)
-        self.fit_command = advice.fit_command(summary)
+        self.verdict, self.steps = verdict.verdict(summary), verdict.next_steps(summary)
+        self.fit_command = verdict.fit_command(summary)
         self.saving = f"To train {summary.winner.label} on all the data and save it:" if summary.winner else ""
-        self.background = background(summary)
+        self.background = account.background(summary)
         self.protocol, self.notes = account.protocol(summary), account.notes(summary)
         self.tables = content.main_tables(summary, summary.shown)
-        self.blends = blend_tables(summary)
+        self.blends = content.blend_tables(summary)
         self.details = self.blends + content.tuning_tables(summary) + content.segment_tables(summary)
         self.commands = account.commands(summary)
         self.provenance = account.provenance(summary)

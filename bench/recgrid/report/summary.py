@@ -18,8 +18,8 @@ from recgrid.plugins.staleness import Staleness
 from recgrid.report.row import Row, read_row
 from recgrid.report.statistics import Comparison, Design, compare
 from recgrid.store.folder import IDS, Store
+from recgrid.store.formats import RunRecord
 from recgrid.store.row_cells import RowCells
-from recgrid.store.run_record import RunRecord
 
 OFTEN = 0.1
 """From this share, short lists and fallbacks to the mean are flagged."""

@@ -6,14 +6,13 @@ from contextlib import redirect_stdout, suppress
 from dataclasses import replace
 
 from recgrid.blend.jobs import KINDS, learn_blend
-from recgrid.cell.device import check_device
 from recgrid.cell.meter import Meter
 from recgrid.cell.result import Blending
 from recgrid.cell.run import Context, run_validation
 from recgrid.cell.setting import Setting
 from recgrid.contract import grammar
 from recgrid.contract.adapter import Adapter
-from recgrid.contract.needs import unmet
+from recgrid.contract.needs import check_device, unmet
 from recgrid.contract.spec import LIST_BLEND, RATING_BLEND, Spec
 from recgrid.data.dataset import Dataset
 from recgrid.data.defaults import choose_seen, choose_split

@@ -12,8 +12,7 @@ import numpy as np
 
 from recgrid.contract.arrays import Array
 from recgrid.contract.features import words
-from recgrid.data.dataset import Dataset
-from recgrid.data.spelling import place_of
+from recgrid.data.dataset import Dataset, place_of
 from recgrid.errors import RecgridError
 from recgrid.terminal import say
 

@@ -14,11 +14,10 @@ import numpy as np
 
 from recgrid.blend import trees
 from recgrid.blend.jobs import KINDS
-from recgrid.cell.device import check_device
 from recgrid.contract import grammar
 from recgrid.contract.adapter import Adapter
 from recgrid.contract.arrays import Array
-from recgrid.contract.needs import missing_library
+from recgrid.contract.needs import check_device, missing_library
 from recgrid.contract.spec import Spec, plain_parameters
 from recgrid.data.protocol import Protocol
 from recgrid.errors import RecgridError

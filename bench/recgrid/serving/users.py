@@ -8,11 +8,10 @@ import numpy as np
 
 from recgrid.contract.arrays import Array
 from recgrid.contract.outliers import time_span
-from recgrid.data.dataset import Dataset
+from recgrid.data.dataset import Dataset, place_of
 from recgrid.data.events import Events
 from recgrid.data.histories import Prefixes, Timeline
 from recgrid.data.protocol import Protocol
-from recgrid.data.spelling import place_of
 from recgrid.serving.items import as_id
 from recgrid.terminal import say
 

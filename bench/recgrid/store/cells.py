@@ -8,10 +8,9 @@ import numpy as np
 
 from recgrid.cell.result import Answers, Blending, Code, Curve, Result, Trial, Tuning
 from recgrid.contract.spec import Spec
-from recgrid.store import migration
 from recgrid.store.archive import read_archive, write_archive
 from recgrid.store.atomic import explained, write, writing
-from recgrid.store.run_record import FORMAT
+from recgrid.store.formats import FORMAT, upgraded_cell
 
 _PLAIN = ("status", "note", "values", "segments", "blind", "curve", "tuning", "blending", "code", "machine")
 _ANSWERS = {f"answer_{each.name}": each.name for each in fields(Answers)}
@@ -57,7 +56,7 @@ def read_cell(path: Path, with_answers: bool = False) -> Cell | None:
     if not path.exists():
         return None
     with read_archive(path) as archive:
-        about = migration.upgraded_cell(archive.json("about"))
+        about = upgraded_cell(archive.json("about"))
         result = _result(about["result"])
         result.users = archive.array("users")
         result.per_query = dict(zip(about["per_user"], archive.array("per_user"), strict=True))

@@ -16,8 +16,7 @@ from recgrid.contract.spec import Spec, digest
 from recgrid.errors import RecgridError
 from recgrid.store.atomic import PARTIAL, explained, write
 from recgrid.store.cells import Cell
-from recgrid.store.migration import upgraded_run
-from recgrid.store.run_record import FORMAT, RunRecord
+from recgrid.store.formats import FORMAT, RunRecord, upgraded_run
 from recgrid.terminal import say
 
 OUTPUTS = ("summary.md", "summary.csv", "folds.csv", "segments.csv", "trials.csv", "report.html", "charts", "cells")

@@ -1,4 +1,4 @@
-"""The command `split`. It imports what it needs, so that `--help` is quick."""
+"""The options of `split`."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter as Flag
 
-from recgrid.options import FLAT, OUTPUT, CutOptions
+from recgrid.options import OUTPUT, CutOptions
 
 UNUSED = Flag(show=False)
 
@@ -18,11 +18,3 @@ class SplitOptions(CutOptions):
     adapter_dir: Annotated[tuple[Path, ...], UNUSED] = ()
     threads: Annotated[int, UNUSED] = 1
     device: Annotated[str, UNUSED] = "cpu"
-
-
-def split(options: Annotated[SplitOptions, FLAT]) -> int:
-    """Write the folds of a run as CSV files, for other frameworks."""
-    from recgrid.exchange.folds import write_split
-
-    write_split(options)
-    return 0

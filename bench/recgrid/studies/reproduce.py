@@ -1,25 +1,106 @@
-"""Setting a blend beside the published figures that we found, on each of a study's data sets."""
+"""Running a study from its saved config: judging a paper's claims, or setting a blend beside published figures."""
 
 import math
+import tomllib
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from recgrid.api import Results, run_grid
 from recgrid.errors import RecgridError, unknown
 from recgrid.options import Options, build
 from recgrid.read.named import folder_of
 from recgrid.report.row import Row
-from recgrid.report.tables import TextTable, figure
-from recgrid.studies.study import write_page
+from recgrid.report.summary import Summary
+from recgrid.report.tables import TextTable, figure, markdown
+from recgrid.store.folder import open_existing
 from recgrid.terminal import paragraph, say, show
 
+Folds = dict[str, list[float]]
 CAVEAT = (
     "The published figures are those that we found, and there may be better ones. Only first-hand figures count as "
     "the best; second-hand ones come mostly from notes that a language model wrote. They are of single models, and "
     "ours is a blend of several. Its members and their settings were picked beforehand, on validation data, and its "
     "time leaves out that search."
 )
+
+
+def run_study(name: str, overrides: dict[str, Any]) -> int:
+    """Returns the exit code."""
+    study = load_study(name)
+    return compare_with_published(study, overrides) if "sets" in study else reproduce_paper(study, overrides)
+
+
+def load_study(name: str) -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_name(f"{name}.toml").read_text("utf-8"))
+
+
+def _write_page(results: Results, title: str, sentences: list[str], tables: list[TextTable]) -> None:
+    page = [f"# {title}", *map(markdown, sentences), *(table.markdown() for table in tables)]
+    with open_existing(results.path) as store:
+        store.publish({"reproduction.md": "\n\n".join(page) + "\n"})
+
+
+def reproduce_paper(study: dict[str, Any], overrides: dict[str, Any]) -> int:
+    """Print the comparison and write it as `reproduction.md`; the exit code."""
+    results = run_grid(build(Options, study["options"] | overrides))
+    summary = results.report.summary
+    claims = [[claim["text"], *judge(claim, _folds(summary, claim["metric"]))] for claim in study["claims"]]
+    tables = [
+        TextTable("Claims", ["claim", "verdict", "measured"], claims, text_columns=3),
+        *(_beside(metric, published, _folds(summary, metric)) for metric, published in study["published"].items()),
+    ]
+    sentences = [*results.report.protocol[:2], *study["remarks"], *results.report.notes]
+    _write_page(results, study["title"], sentences, tables)
+    brief = [table.without(name for name in table.header if name.startswith("fold")).terminal() for table in tables[1:]]
+    verdicts = "\n".join(paragraph(f"{verdict}: {claim} ({evidence})", "  ") for claim, verdict, evidence in claims)
+    show("\n\n".join([study["title"], *map(paragraph, sentences), *brief, verdicts]))
+    return int(bool(results.failed))
+
+
+def judge(claim: dict[str, Any], folds: Folds) -> tuple[str, str]:
+    """Whether a claim holds, and the evidence."""
+    patterns, metric = claim.get("among", ["*"]), claim["metric"]
+    means = {row: float(np.mean(own)) for row, own in folds.items() if any(fnmatchcase(row, each) for each in patterns)}
+    subject = claim.get("lowest") or claim.get("highest")
+    if not all(any(fnmatchcase(row, each) for row in means) for each in [*patterns, subject or "*"]):
+        return "not tested", "a model that it needs has no figures"
+    if subject:
+        word = "lowest" if "lowest" in claim else "highest"
+        found = sorted(means, key=lambda row: means[row])[0 if word == "lowest" else -1]
+        holds = found == subject
+        evidence = f"{word} {metric}: {found}, {means[found]:.4f}"
+        if not holds:
+            evidence += f"; {subject} has {means[subject]:.4f}"
+    elif "near" in claim:
+        holds = all(abs(mean - claim["near"]) <= claim["within"] for mean in means.values())
+        evidence = f"{metric}: " + ", ".join(f"{row} {mean:.4f}" for row, mean in means.items())
+    else:
+        holds = all(np.ptp(folds[row]) < claim["varies_under"] for row in means)
+        evidence = ", ".join(f"{row} {min(folds[row]):.4f} to {max(folds[row]):.4f}" for row in means)
+    return "holds" if holds else "does not hold", evidence
+
+
+def _folds(summary: Summary, metric: str) -> Folds:
+    parts = ("fit_s", "score_s") if metric == "seconds" else (metric,)
+    return {
+        line.label: np.sum([line.by_fold(part) for part in parts], axis=0).tolist()
+        for line in summary.ranked(parts[0])
+        if line.status == "ok"
+    }
+
+
+def _beside(metric: str, published: dict[str, float], folds: Folds) -> TextTable:
+    digits = 2 if metric == "seconds" else 4
+    rows = [
+        [row, str(published.get(row, "")), *(figure(value, digits) for value in (float(np.mean(own)), *own))]
+        for row, own in folds.items()
+    ]
+    count = max(map(len, folds.values()), default=0)
+    return TextTable(metric, ["adapter", "published", "measured", *(f"fold {n + 1}" for n in range(count))], rows)
 
 
 @dataclass(frozen=True)
@@ -37,7 +118,7 @@ class Published:
         return f"{self.model} (second-hand)" if self.second_hand else self.model
 
 
-def reproduce_records(study: dict[str, Any], overrides: dict[str, Any]) -> int:
+def compare_with_published(study: dict[str, Any], overrides: dict[str, Any]) -> int:
     """Each data set has a folder of its own below `out`, with `reproduction.md`. Returns the exit code."""
     only, failed = overrides.pop("dataset", None), False
     if only is not None and only not in study["sets"]:
@@ -76,7 +157,7 @@ def _set_beside(results: Results, title: str, own: dict[str, Any]) -> None:
         *report.blends,
     ]
     verdict = _verdict(next((line for line in lines if line.spec.members), None), metric, published)
-    write_page(results, title, [verdict, CAVEAT, *report.protocol[:2], *report.notes, report.provenance[-1]], tables)
+    _write_page(results, title, [verdict, CAVEAT, *report.protocol[:2], *report.notes, report.provenance[-1]], tables)
     show(
         "\n\n".join([title, paragraph(verdict), *(table.terminal() for table in tables), *map(paragraph, report.notes)])
     )
