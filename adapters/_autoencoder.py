@@ -39,7 +39,7 @@ class Autoencoder(nn.Module):
         return means, log_variances
 
     def loss(self, likes: csr_array, dropout: float, beta: float) -> Tensor:
-        """For each person: the likes' negative log-likelihood, plus beta times the code's divergence from N(0, 1)."""
+        """For each user: the likes' negative log-likelihood, plus beta times the code's divergence from N(0, 1)."""
         with fast_products(self.vectors.device):
             means, log_variances = self.encode(likes, dropout)
             codes = means + torch.randn(means.shape).to(means.device) * (log_variances / 2).exp()

@@ -34,9 +34,9 @@ class Neighbourhood:
         means, order = np.empty(len(users)), np.argsort(targets, kind="stable")
         ascending = targets[order]
         for part in self._parts(np.unique(targets)):
-            own = order[np.searchsorted(ascending, part[0]) : np.searchsorted(ascending, part[-1], "right")]
-            places = np.searchsorted(part, targets[own])
-            means[own] = kernels.neighbour_means_at(self.similar(part), holders, places, columns[own], self.k)
+            in_part = order[np.searchsorted(ascending, part[0]) : np.searchsorted(ascending, part[-1], "right")]
+            places = np.searchsorted(part, targets[in_part])
+            means[in_part] = kernels.neighbour_means_at(self.similar(part), holders, places, columns[in_part], self.k)
         return means
 
     def _slab_row(self, user: int) -> Array:
@@ -97,9 +97,9 @@ class RatingKnn(Adapter):
         return np.where(known_users & self.known[1][items], estimates, -np.inf)
 
 
-def similarities(own: csr_array, transposed: csr_array, measure: str, threads: int, chosen: Array) -> Array:
+def similarities(matrix: csr_array, transposed: csr_array, measure: str, threads: int, chosen: Array) -> Array:
     """Of the chosen rows to all the rows of the same matrix. Each has 1 with itself, as in Surprise."""
-    block = kernels.rating_similarity(own, transposed, chosen, measure, threads)
+    block = kernels.rating_similarity(matrix, transposed, chosen, measure, threads)
     block[np.arange(len(chosen)), chosen] = 1
     return block
 

@@ -10,7 +10,7 @@ FAINTEST = 0.001
 
 
 def likes_back(histories: Histories) -> Array:
-    """For each event, how many liked events of that person follow it."""
+    """For each event, how many liked events of that user follow it."""
     so_far = histories.liked.cumsum()
     likes: Array = so_far[histories.indptr[histories.owners + 1] - 1] - so_far
     return likes
@@ -25,20 +25,20 @@ def first_in_visit(histories: Histories) -> Array:
 
 
 def like_sequence(histories: Histories) -> tuple[Array, Array, Array]:
-    """For each like, in order: its item, how many of its person's likes follow it, and the person."""
+    """For each like, in order: its item, how many of its user's likes follow it, and the user."""
     liked = histories.liked
     return histories.items[liked], likes_back(histories)[liked], histories.owners[liked]
 
 
 def weighted(histories: Histories, weights: Array) -> csr_array:
-    """people x items in float32: the summed weights of the liked events, from a weight for each event."""
+    """users x items in float32: the summed weights of the liked events, from a weight for each event."""
     liked = histories.liked
     positions = histories.owners[liked], histories.items[liked]
     return csr_array((weights[liked].astype(np.float32), positions), shape=histories.ratings.shape)
 
 
 def recent(histories: Histories, decay: float) -> csr_array:
-    """people x items: a person's last like weighs 1, and each one before it `decay` times as much as the next."""
+    """users x items: a user's last like weighs 1, and each one before it `decay` times as much as the next."""
     weights = decay ** likes_back(histories)
     matrix = weighted(histories, np.where(weights < FAINTEST, 0, weights))
     matrix.eliminate_zeros()

@@ -1,4 +1,4 @@
-"""What `sasrec` is taught: its batches and its loss. Imported only by a cell that fits it."""
+"""The training batches and the loss of `sasrec`. Imported only by a cell that fits it."""
 
 import math
 from collections.abc import Iterator
@@ -16,36 +16,36 @@ from ._training import fast_products, fast_type
 from ._transformer import Transformer
 
 REACH = 50
-"""Every epoch teaches this many of each person's latest likes. Earlier ones come ever less often."""
+"""Every epoch trains on this many of each user's latest likes. Earlier ones come ever less often."""
 FEW_REPEATS = 0.01
 LARGEST_EXPONENT = 60
 
 
 class SequenceBatches:
-    """Each like but a person's last, with the like that came next, in batches that need no padding.
+    """Each like but a user's last, with the like that came next, in batches that need no padding.
 
-    An epoch lays the people end to end in a new order and cuts that into rows, so windows begin at new places.
+    An epoch lays the users end to end in a new order and cuts that into rows, so windows begin at new places.
     """
 
     def __init__(self, histories: Histories) -> None:
-        items, following, people = like_sequence(histories)
+        items, following, users = like_sequence(histories)
         asked = np.flatnonzero(following)
-        columns = items[asked], items[asked + 1], people[asked], following[asked]
+        columns = items[asked], items[asked + 1], users[asked], following[asked]
         self.table = torch.from_numpy(np.stack(columns).astype(np.int64))
         self.frequencies = torch.from_numpy(np.minimum(REACH / following[asked], 1))
         self.per_epoch = int(self.frequencies.sum())
         self.likes = torch.from_numpy(np.bincount(items))
-        self.following = csr_array((following.astype(np.float32), (people, items)), shape=histories.matrix.shape)
+        self.following = csr_array((following.astype(np.float32), (users, items)), shape=histories.matrix.shape)
         self.repeats = histories.matrix.nnz < (1 - FEW_REPEATS) * len(items)
-        """Whether people return to items. If not, an item of the history is no rival of the next one."""
+        """Whether users return to items. If not, an item of the history is no rival of the next one."""
 
     def steps(self, batch: int, window: int) -> int:
         return math.ceil(self.per_epoch / (math.ceil(batch / window) * window))
 
     def batches(self, batch: int, window: int) -> Tensor:
-        """steps x (item, next item, person, likes that follow) x rows x window. A few come twice, to fill it."""
-        people, steps, rows = self.table[2], self.steps(batch, window), math.ceil(batch / window)
-        order = torch.randperm(int(people[-1]) + 1)[people].argsort(stable=True)
+        """steps x (item, next item, user, likes that follow) x rows x window. A few come twice, to fill it."""
+        users, steps, rows = self.table[2], self.steps(batch, window), math.ceil(batch / window)
+        order = torch.randperm(int(users[-1]) + 1)[users].argsort(stable=True)
         count = max(steps * rows, math.ceil(len(order) / window))
         windows = order[torch.arange(count * window) % len(order)].view(count, window)
         draws = torch.rand(count) / self.frequencies[windows].mean(dim=1)
@@ -58,21 +58,21 @@ class SequenceBatches:
         probabilities = (self.likes / self.likes.sum() + self.likes.sign() / self.likes.count_nonzero()) / 2
         batches = self.batches(batch, window)
         drawn = torch.multinomial(probabilities, len(batches) * negatives, replacement=True).view(-1, negatives)
-        for (items, targets, people, following), others in zip(batches, drawn, strict=True):
+        for (items, targets, users, following), others in zip(batches, drawn, strict=True):
             # One look-up, as each makes a gradient as large as the whole table.
             needed = torch.cat([items.flatten(), targets.flatten(), others]).to(device)
             vectors = functional.embedding(needed, network.vectors).to(dtype)
             given, wanted, unwanted = vectors.split([items.numel(), items.numel(), negatives])
             with fast_products(device):
-                states = network(given.view(*items.shape, -1), people.to(device)).flatten(0, 1)
+                states = network(given.view(*items.shape, -1), users.to(device)).flatten(0, 1)
             weights = (1 / (negatives * probabilities[others])).to(device, dtype)
             if not self.repeats:
-                weights = weights * self.unseen(people.flatten(), following.flatten(), others).to(device, dtype)
+                weights = weights * self.unseen(users.flatten(), following.flatten(), others).to(device, dtype)
             yield sampled_loss(states, wanted, unwanted, weights)
 
-    def unseen(self, people: Tensor, following: Tensor, others: Tensor) -> Tensor:
-        """sequences x others: 1 where the person had not yet liked that item."""
-        distinct, places = people.unique_consecutive(return_inverse=True)
+    def unseen(self, users: Tensor, following: Tensor, others: Tensor) -> Tensor:
+        """sequences x others: 1 where the user had not yet liked that item."""
+        distinct, places = users.unique_consecutive(return_inverse=True)
         theirs = self.following[distinct.numpy()][:, others.numpy()].toarray()
         unseen = theirs[places.numpy()] < following.numpy().astype(np.float32)[:, None]
         return torch.from_numpy(unseen.view(np.uint8))

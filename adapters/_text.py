@@ -15,8 +15,8 @@ def tfidf(features: Features, most_terms: int | None = None) -> csr_array:
     attributes, documents = features.indicators(), features.documents()
 
     def terms(item: int) -> list[str]:
-        own_words = [word for word in words(documents[item]) if word not in ENGLISH_STOP_WORDS]
-        return own_words + [f"#{value}" for value in columns_of(attributes, item)]
+        item_words = [word for word in words(documents[item]) if word not in ENGLISH_STOP_WORDS]
+        return item_words + [f"#{value}" for value in columns_of(attributes, item)]
 
     items = range(features.size)
     if not any(map(terms, items)):

@@ -65,7 +65,7 @@ def parameter_groups(towers: Sequence[Tower], decay: float) -> list[dict[str, An
 
 
 def _rows(matrix: csr_array) -> list[list[str]]:
-    return [[str(value) for value in own] for own in np.split(matrix.indices, matrix.indptr[1:-1])]
+    return [[str(value) for value in row] for row in np.split(matrix.indices, matrix.indptr[1:-1])]
 
 
 def _padded(entries: list[list[str]], trained: Array, most: int) -> Array:
@@ -76,7 +76,7 @@ def _padded(entries: list[list[str]], trained: Array, most: int) -> Array:
     codes = {value: code for code, value in enumerate((value for value, n in holders.items() if n > 1), 1)}
     rows = [[codes[value] for value in entry if value in codes][:most] for entry in entries]
     width = max(1, *map(len, rows))
-    return np.array([own + [0] * (width - len(own)) for own in rows], np.int64)
+    return np.array([row + [0] * (width - len(row)) for row in rows], np.int64)
 
 
 def _embedding(codes: Tensor) -> nn.Embedding:
@@ -112,10 +112,10 @@ def ranking_losses(users: Tower, items: Tower, likes: csr_array, batch: int, /) 
     """One epoch of cross-entropies between each user's likes and a softmax over the items that have likes."""
     active, liked = (torch.from_numpy(np.flatnonzero(side)) for side in occupied(likes))
     for part in active[torch.randperm(len(active))].split(batch):
-        own, candidates = likes[part.numpy()], liked
+        batch_likes, candidates = likes[part.numpy()], liked
         if len(liked) > MOST_CANDIDATES:
             sample = liked[torch.randperm(len(liked))[:MOST_CANDIDATES]]
-            candidates = torch.cat([sample, torch.from_numpy(own.indices)]).unique()
+            candidates = torch.cat([sample, torch.from_numpy(batch_likes.indices)]).unique()
         logits = SHARPNESS * users(part) @ items(candidates).T
-        targets = torch.from_numpy(own[:, candidates.numpy()].toarray()).to(logits.device)
+        targets = torch.from_numpy(batch_likes[:, candidates.numpy()].toarray()).to(logits.device)
         yield functional.cross_entropy(logits, targets / targets.sum(dim=1, keepdim=True))  # each user counts once

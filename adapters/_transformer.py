@@ -57,7 +57,7 @@ class Layer(nn.Module):
 
 
 class Transformer(nn.Module):
-    """A row may hold several people's likes, one after another. A like attends to its own person's, up to itself."""
+    """A row may hold several users' likes, one after another. A like attends to its own user's, up to itself."""
 
     def __init__(self, items: int, width: int, layers: int, window: int, dropout: float) -> None:
         super().__init__()
@@ -66,11 +66,11 @@ class Transformer(nn.Module):
         self.layers = nn.ModuleList(Layer(width, window, self.drop) for _ in range(layers))
         self.norm = nn.LayerNorm(width)
 
-    def forward(self, vectors: Tensor, people: Tensor) -> Tensor:
-        """The state after each like, from rows x length x width item vectors and the person at each place."""
-        places = torch.arange(people.shape[1], device=people.device)
+    def forward(self, vectors: Tensor, users: Tensor) -> Tensor:
+        """The state after each like, from rows x length x width item vectors and the user at each place."""
+        places = torch.arange(users.shape[1], device=users.device)
         distances = places[:, None] - places
-        visible = (people[:, None, :, None] == people[:, None, None, :]) & (distances >= 0)
+        visible = (users[:, None, :, None] == users[:, None, None, :]) & (distances >= 0)
         barred = torch.where(visible, 0, -torch.inf).to(vectors.dtype)
         states = self.drop(_normalised(vectors))
         for layer in self.layers:
@@ -80,7 +80,7 @@ class Transformer(nn.Module):
 
     @torch.no_grad()
     def scores(self, items: Array) -> Array:
-        """rows x all items, from a row of likes for each person, in which -1 pads on the left."""
+        """rows x all items, from a row of likes for each user, in which -1 pads on the left."""
         rows = torch.from_numpy(items).to(self.vectors.device)
         parts = rows.split(max(1, LIKES_AT_ONCE // rows.shape[1]))
         states = torch.cat([self(self.vectors[part], part >= 0)[:, -1].clone() for part in parts])

@@ -1,4 +1,4 @@
-"""The floors that every table needs."""
+"""The baselines that every table needs."""
 
 import numpy as np
 

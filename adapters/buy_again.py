@@ -28,9 +28,9 @@ class BuyAgain(Adapter):
 
     def score_histories(self, histories: Histories) -> Array:
         weights = 0.5 ** (histories.shares_back / self.half_life)
-        own = weighted(histories, np.where(first_in_visit(histories), weights, 0))
+        chosen = weighted(histories, np.where(first_in_visit(histories), weights, 0))
         scores = np.tile(self.trend - 1, (len(histories), 1))  # at most 0, so below all of your own
-        scores[row_of_entries(own), own.indices] = own.data + self.pull * self.trend[own.indices]
+        scores[row_of_entries(chosen), chosen.indices] = chosen.data + self.pull * self.trend[chosen.indices]
         return scores
 
     def unfit(self, data: Profile) -> str | None:

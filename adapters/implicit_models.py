@@ -27,7 +27,7 @@ from ._weights import ItemWeights
 LIBRARIES = {"implicit": "implicit"}
 
 
-def _own_copy(matrix: csr_array) -> csr_matrix:
+def _writable_copy(matrix: csr_array) -> csr_matrix:
     return csr_matrix(matrix, dtype=np.float32, copy=True)
 
 
@@ -46,7 +46,7 @@ class ImplicitKnn(ItemWeights):
         kind = {"cosine": CosineRecommender, "tfidf": TFIDFRecommender, "bm25": BM25Recommender}[self.weighting]
         self.model = kind(K=min(self.k + 1, len(train.item_ids)), num_threads=train.threads)  # K counts the item itself
         with warnings.catch_warnings(action="ignore"):  # it warns of its own conversion to COO
-            self.model.fit(_own_copy(train.matrix), show_progress=False)
+            self.model.fit(_writable_copy(train.matrix), show_progress=False)
         self.use(train.matrix, _others(csr_array(self.model.similarity), self.k))
 
     def memory(self, data: Profile) -> float:
@@ -71,7 +71,7 @@ class _Factorised(KnownFactors):
     factors: Annotated[Count, Search(8, 256, log=True)] = 64
 
     def fit_model(self, model: Any, matrix: csr_array) -> None:
-        model.fit(_own_copy(matrix), show_progress=False)
+        model.fit(_writable_copy(matrix), show_progress=False)
         self.model, self.known = model, occupied(matrix)
         self.user_vectors, self.item_vectors = model.user_factors, model.item_factors
 
@@ -110,8 +110,8 @@ class ImplicitAls(_Factorised):
         return model
 
     def score_histories(self, histories: Histories) -> Array:
-        """implicit solves for each person's vector, with the items' held fixed."""
-        confidence = _own_copy(_confidence(histories))
+        """implicit solves for each user's vector, with the items' held fixed."""
+        confidence = _writable_copy(_confidence(histories))
         vectors = self.model.recalculate_user(np.arange(len(histories)), confidence)
         return self.score_vectors(vectors, occupied(confidence)[0])
 

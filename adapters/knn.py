@@ -27,8 +27,8 @@ class Knn(RatingKnn):
         self.baselines = _baselines(ratings, self.mean) if needs_baselines else None
         by_user = self._compared(ratings, self.baselines)
         self.by_item = by_user.T.tocsr()
-        own, transposed = (by_user, self.by_item) if self.based == "user" else (self.by_item, by_user)
-        self.assemble(train, partial(similarities, own, transposed, self.sim, train.threads), self.baselines)
+        matrix, transposed = (by_user, self.by_item) if self.based == "user" else (self.by_item, by_user)
+        self.assemble(train, partial(similarities, matrix, transposed, self.sim, train.threads), self.baselines)
 
     def score_histories(self, histories: Histories) -> Array:
         ratings, baselines = histories.ratings, None

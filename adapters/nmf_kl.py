@@ -36,8 +36,10 @@ class NmfKl(KnownFactors):
         def ratios() -> csr_array:
             return with_data(ratings, ratings.data / (Factors.predict(self, users, ratings.indices) + TINY))
 
-        def updated(own: Array, others: Array, ratio: csr_array, mask: csr_array) -> Array:
-            return np.asarray((own * (ratio @ others) + self.reg * flat**2) / (mask @ others + self.reg * flat + TINY))
+        def updated(vectors: Array, others: Array, ratio: csr_array, mask: csr_array) -> Array:
+            return np.asarray(
+                (vectors * (ratio @ others) + self.reg * flat**2) / (mask @ others + self.reg * flat + TINY)
+            )
 
         for _ in range(self.epochs):
             self.user_vectors = updated(self.user_vectors, self.item_vectors, ratios(), rated)

@@ -44,7 +44,7 @@ class Rules(Adapter):
 def _strongest(rules: csr_array, k: int) -> csr_array:
     """A popular item leads to nearly every other, and scoring would spend its time on the weakest of those rules."""
     for item in np.flatnonzero(np.diff(rules.indptr) > k):
-        own = rules.data[rules.indptr[item] : rules.indptr[item + 1]]
-        own[own < np.partition(own, -k)[-k]] = 0
+        weights = rules.data[rules.indptr[item] : rules.indptr[item + 1]]
+        weights[weights < np.partition(weights, -k)[-k]] = 0
     rules.eliminate_zeros()
     return rules

@@ -60,20 +60,20 @@ class SasRec(Adapter):
     def _architecture(self, train: Train) -> tuple[int, int, float]:
         """The layers, window and dropout."""
         items, following, _ = like_sequence(train.histories)
-        people, liked_items = np.count_nonzero(following == 0), np.count_nonzero(np.bincount(items))
-        layers, window = (2, 64) if len(items) >= LONG_HISTORY * people else (1, 32)
+        user_count, liked_items = np.count_nonzero(following == 0), np.count_nonzero(np.bincount(items))
+        layers, window = (2, 64) if len(items) >= LONG_HISTORY * user_count else (1, 32)
         dropout = float(np.interp(np.log(len(items) / liked_items), np.log([10, 300]), [0.5, 0.1]))
         return self.layers or layers, self.window or window, dropout if self.dropout is None else self.dropout
 
     def score_histories(self, histories: Histories) -> Array:
-        items, following, people = like_sequence(histories)
+        items, following, owners = like_sequence(histories)
         length, read = min(self.reads, following.max(initial=0) + 1), following < self.reads
         rows = np.full((len(histories), length), -1)
-        rows[people[read], length - 1 - following[read]] = items[read]
+        rows[owners[read], length - 1 - following[read]] = items[read]
         scores = self.network.scores(rows)
         scores[rows[:, -1] < 0] = -np.inf
-        if not self.repeats:  # then it was never taught what to make of these
-            scores[people, items] = -np.inf
+        if not self.repeats:  # then training never scored these
+            scores[owners, items] = -np.inf
         return scores
 
     def memory(self, data: Profile) -> float:

@@ -45,7 +45,7 @@ class Sknn(Adapter):
 
 
 def _latest_first(histories: Histories) -> Array:
-    """The people, by the time of their last event. Without times, any fixed order gives a fair sample."""
+    """The users, by the time of their last event. Without times, any fixed order gives a fair sample."""
     ends = np.zeros(len(histories))
     if histories.times is not None:
         ends = histories.times[histories.indptr[1:] - 1]  # an empty history shares no item, so any time will do

@@ -36,7 +36,7 @@ class TifuKnn(Adapter):
     k: Annotated[Count | None, Search(10, 1000, log=True)] = None
     """By default 300, or a tenth of the users if that is fewer."""
     groups: Annotated[Count, Search(1, 20, log=True)] = 7
-    """A person's baskets are cut into this many runs, and averaged within each."""
+    """A user's baskets are cut into this many runs, and averaged within each."""
     decay: Annotated[Share, Search(0.7, 1)] = 1
     """What each basket weighs, relative to the next."""
     group_decay: Annotated[Share, Search(0.3, 1)] = 0.7
@@ -53,14 +53,14 @@ class TifuKnn(Adapter):
         self.selves = eye_array(len(squares) + 1, len(squares), k=-1, format="csr")  # row 0 is for strangers
 
     def score_histories(self, histories: Histories) -> Array:
-        own = self._habits(histories)
-        scores = _product(self._neighbours(own, histories.users), self.habits)
-        scores[row_of_entries(own), own.indices] += self.alpha * own.data
-        scores[np.diff(own.indptr) == 0] = -np.inf
+        habits = self._habits(histories)
+        scores = _product(self._neighbours(habits, histories.users), self.habits)
+        scores[row_of_entries(habits), habits.indices] += self.alpha * habits.data
+        scores[np.diff(habits.indptr) == 0] = -np.inf
         return scores
 
     def _habits(self, histories: Histories) -> csr_array:
-        """people x items: the weighted mean over the groups, of the weighted mean over each group's baskets."""
+        """users x items: the weighted mean over the groups, of the weighted mean over each group's baskets."""
         back = histories.visits_back
         baskets = histories.visits + back + 1
         groups = np.minimum(baskets, self.groups)
@@ -71,7 +71,7 @@ class TifuKnn(Adapter):
         return weighted(histories, np.where(first_in_visit(histories), weights, 0))
 
     def _neighbours(self, habits: csr_array, users: Array) -> csr_array:
-        """people x users: each of the k nearest by Euclidean distance, with its share in the score."""
+        """users x users: each of the k nearest by Euclidean distance, with its share in the score."""
         count = len(self.half_squares)
         assert self.k is not None
         k = min(self.k, count)

@@ -56,8 +56,8 @@ class FromPart(Adapter):
     ratings: bool = False
 
     def fit(self, train: Train) -> None:
-        own, mean = row_of_entries(train.ratings) % self.parts == self.part, train.ratings.data.mean()
-        items, ratings = train.ratings.indices[own], train.ratings.data[own]
+        in_part, mean = row_of_entries(train.ratings) % self.parts == self.part, train.ratings.data.mean()
+        items, ratings = train.ratings.indices[in_part], train.ratings.data[in_part]
         holders = np.bincount(items, minlength=ITEMS)
         self.scores = mean + np.bincount(items, ratings - mean, ITEMS) / (holders + 5) if self.ratings else holders
 
@@ -160,7 +160,7 @@ def calibrate(split: str, name: str, repeats: int) -> pd.DataFrame:
 
 def _shares(metric: str, repeats: list[dict[str, Estimate]]) -> dict[str, float]:
     false = [not all(map(compare(metric, rows).level, rows)) for rows in repeats]
-    values, margins = np.array([[(own.value, own.margin) for own in rows.values()] for rows in repeats]).T
+    values, margins = np.array([[(each.value, each.margin) for each in rows.values()] for rows in repeats]).T
     return {"false": float(np.mean(false)), "covered": float(np.mean(abs(values - values.mean()) <= margins))}
 
 
@@ -174,9 +174,9 @@ def main() -> None:
         tables = [pool.submit(calibrate, split, name, arguments.repeats) for split, name in settings]
         table = pd.concat([each.result() for each in tables], keys=settings, names=["split", "group"])
     print(table.to_string(float_format="{:.1%}".format))
-    for models, own in [*table.groupby("models"), ("any number of", table)]:
-        false, covered = own["false"], own["covered"]
-        print(f"{len(own)} settings with {models} models:")
+    for models, group in [*table.groupby("models"), ("any number of", table)]:
+        false, covered = group["false"], group["covered"]
+        print(f"{len(group)} settings with {models} models:")
         print(f"  false differences: {false.mean():.1%} over all, at most {false.max():.1%}")
         print(f"  coverage: {covered.mean():.1%} over all, at least {covered.min():.1%}")
 

@@ -47,13 +47,13 @@ def first_fold(source, split, **rules):
 
 def test_it_beats_members_that_each_know_half_and_drops_those_that_know_nothing(cli):
     results = run(HABITS, MEMBERS, split="last:n=3")
-    table, line = summary(), results.report.summary.line("blend")
+    table, row = summary(), results.report.summary.row("blend")
     assert table["ndcg@10"].idxmax() == "blend" and (table["ndcg@10_p"].drop("blend") < 0.05).all()
-    assert {"ease:reg=50", "rules"} <= set(line.shares) and "random" not in line.shares
-    assert sum(line.shares.values()) == pytest.approx(1)
+    assert {"ease:reg=50", "rules"} <= set(row.shares) and "random" not in row.shares
+    assert sum(row.shares.values()) == pytest.approx(1)
     assert "Members of blend" in repr(results) and "--blend adds" not in repr(results)
     assert cli(*shlex.split(results.report.fit_command)[1:]).code == 0
-    assert f"blend of {', '.join(line.blendings[0].shares)};" in repr(recgrid.load("demo.recgrid"))
+    assert f"blend of {', '.join(row.blendings[0].shares)};" in repr(recgrid.load("demo.recgrid"))
 
 
 def test_ratings_are_blended_apart_and_pairs_get_the_scores_of_whole_rows():
@@ -115,7 +115,7 @@ def test_a_member_with_epochs_answers_at_its_best_and_refitted_for_as_many():
     results = run("demo", ["random", Peaks()], split="holdout")
     figure, (blending,) = (
         results.summary.set_index("adapter")["ndcg@10"],
-        results.report.summary.line("blend").blendings,
+        results.report.summary.row("blend").blendings,
     )
     assert [(each.label, each.epochs) for each in blending.members] == [("peaks", 3)]
     assert figure["blend"] > 0.9 * figure["peaks"] > 2 * figure["random"]
@@ -147,7 +147,7 @@ def test_trees_find_what_no_linear_ranker_can_and_without_lightgbm_it_says_so(mo
 
     def blended(out):
         results = run("demo:users=1500", [Half(), Half(heavy=True)], split="holdout", out=out)
-        return results.report.summary.line("blend")
+        return results.report.summary.row("blend")
 
     boosted = blended("boosted")
     monkeypatch.setattr(trees, "obstacle", lambda: "it is missing: pip install lightgbm")

@@ -97,7 +97,7 @@ def test_a_killed_worker_loses_nothing_and_no_file_is_shared(cluster, tmp_path):
             psutil.Process(int(next(Path().glob("*.busy")).stem)).kill()
         finally:
             Path("go").touch()
-        folds = run.result(120).report.summary.lines[0].cells
+        folds = run.result(120).report.summary.rows[0].cells
     assert [fold.status for fold in folds.values()] == ["ok"] * 5
     assert all("tcp://127.0.0.1:" in fold.machine for fold in folds.values())
 

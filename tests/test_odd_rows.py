@@ -47,12 +47,12 @@ def outcome(events):
     results = recgrid.run(events, MODELS, charts=False, debug=True, metrics="ndcg")
     summary, lists = results.report.summary, {}
     ids = pd.read_json(results.path / "cells/ids.json", typ="series")
-    for line in summary.lines:
-        with np.load(results.path / "cells" / line.folder / "fold-3.npz") as cell:
+    for row in summary.rows:
+        with np.load(results.path / "cells" / row.folder / "fold-3.npz") as cell:
             rows = zip(cell["users"], cell["lists"], strict=True)
-            lists["run", line.label] = {ids["users"][user]: {ids["items"][at] for at in own} for user, own in rows}
-        served = recgrid.fit(events, line.label).recommend(all_users=True)
-        lists["fit", line.label] = served.groupby("user")["item"].agg(set).to_dict()
+            lists["run", row.label] = {ids["users"][user]: {ids["items"][at] for at in own} for user, own in rows}
+        served = recgrid.fit(events, row.label).recommend(all_users=True)
+        lists["fit", row.label] = served.groupby("user")["item"].agg(set).to_dict()
     return (str(summary.protocol.split), summary.protocol.seen), lists
 
 

@@ -45,7 +45,7 @@ def test_a_model_of_a_folds_training_data_gives_the_runs_lists_after_loading(spl
     monkeypatch.setattr("recgrid.experiment.plan.load", lambda *_: data)
     results = recgrid.run(SOURCE, BUILT_IN, split=split, seen=seen, blend=True, debug=True, charts=False)
     folds = results.report.summary.protocol.folds(data)
-    fold, rows = folds[-1], [row for row in results.report.summary.lines if row.status == "ok"]
+    fold, rows = folds[-1], [row for row in results.report.summary.rows if row.status == "ok"]
     monkeypatch.setattr("recgrid.serving.fitting.load", lambda *_: replace(data, events=fold.side(TRAINING)))
     known, histories = data.item_ids[np.unique(fold.side(TRAINING).items)], fold.events.take(fold.roles <= CONTEXT)
     assert len(rows) > 20 and {"blend", "blend-ratings"} <= {row.label for row in rows} and not results.failed
@@ -163,7 +163,7 @@ def test_a_tuned_blend_is_saved_with_the_last_folds_members_values_and_weights()
     results = recgrid.run(
         source, ["itemcf", "rules", "random"], split="time:folds=2", tune=3, blend=True, debug=True, charts=False
     )
-    measured, fitted = results.report.summary.line("blend").blendings[-1], recgrid.fit(results, "blend")._fitted
+    measured, fitted = results.report.summary.row("blend").blendings[-1], recgrid.fit(results, "blend")._fitted
     chosen = pd.read_csv(results.path / "trials.csv").query("chosen and fold == 2").set_index("adapter")["parameters"]
     assert [part.spec.label for part in fitted.parts] == list(measured.shares) and len(measured.shares) == 2
     assert fitted.blend.weights.tolist() == measured.weights

@@ -83,13 +83,13 @@ def test_the_verdict_marks_and_flags_follow_the_results():
     marks = {row[1]: row[0] for row in results.report.tables[0].rows}
     assert sorted(marks.values()) == ["", "", "*", "="] and not marks["popularity"]
     best, runner_up, *_ = found.ranked("ndcg@10")
-    for line, seconds in ((best, 9), (runner_up, 2), (found.line("popularity"), 0)):
-        line.mean |= {"fit_s": seconds, "score_s": 0}
+    for row, seconds in ((best, 9), (runner_up, 2), (found.row("popularity"), 0)):
+        row.mean |= {"fit_s": seconds, "score_s": 0}
     ranking, ratings = verdict.verdict(found)
     assert ratings.startswith("For predicting ratings, use knn") and f"lists, use {best.label}." in ranking
     assert f"use {runner_up.label}: it scores at most 2% worse, and takes 2.000 s against 9.000 s" in ranking
     runner_up.mean["fit_s"] = 10
-    found.line("knn:based=user:sim=msd").mean |= {"fit_s": 0, "score_s": 0}
+    found.row("knn:based=user:sim=msd").mean |= {"fit_s": 0, "score_s": 0}
     assert verdict.verdict(found)[0].endswith("could be chance.")
     table = results.summary.set_index("adapter")
     assert "ranks below popularity" in table.loc["knn:based=user:sim=msd", "note"]

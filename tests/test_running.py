@@ -91,7 +91,7 @@ def test_scoring_in_threads_and_small_blocks_changes_nothing(monkeypatch):
     }
     recgrid.run(**sparse, debug=True, charts=False, out="one")
     monkeypatch.setattr("recgrid.cell.rank.CACHED_ENTRIES", 1)
-    monkeypatch.setattr("recgrid.cell.rank.FEWEST_PEOPLE", 7)
+    monkeypatch.setattr("recgrid.cell.rank.FEWEST_AT_ONCE", 7)
     recgrid.run(**sparse, debug=True, charts=False, out="two", threads=2)
     assert figures("one").equals(figures("two"))
 

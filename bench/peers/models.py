@@ -47,7 +47,7 @@ def irspack_lists(model: Any, split: Split, top: int = 10) -> Array:
     for start in range(0, count, step):
         scores = model.get_score_remove_seen_block(start, min(start + step, count))
         ranked += retrieve_recommend_from_score(scores, [], top, split.train.threads)
-    return np.array([[item for item, _ in own] for own in ranked])
+    return np.array([[item for item, _ in pairs] for pairs in ranked])
 
 
 def _ndcg(split: Split, result: Any) -> str:

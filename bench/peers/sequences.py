@@ -27,8 +27,8 @@ SAMPLED_USERS = 200
 
 def _events(histories: Histories) -> Iterator[tuple[int, int, int]]:
     """Each one's person, visit and item."""
-    people = np.repeat(np.arange(len(histories)), np.diff(histories.indptr))
-    return zip(people.tolist(), histories.visits.tolist(), histories.items.tolist(), strict=True)
+    users = np.repeat(np.arange(len(histories)), np.diff(histories.indptr))
+    return zip(users.tolist(), histories.visits.tolist(), histories.items.tolist(), strict=True)
 
 
 def _same_ids(train: Train) -> dict[int, int]:
@@ -60,7 +60,7 @@ def _cornac_epochs(train: Train, queries: Queries) -> tuple[list[float], list[fl
     from cornac.data import SequentialDataset
     from cornac.models import SASRec
 
-    events = [(person, item, visit) for person, visit, item in _events(train.histories)]
+    events = [(user, item, visit) for user, visit, item in _events(train.histories)]
     data = SequentialDataset.build(events, "SIT", global_iid_map=_same_ids(train))
     size = {"embedding_dim": SIZE["width"], "num_blocks": SIZE["layers"], "max_len": SIZE["window"]}
     model = SASRec(**size, n_epochs=PEER_EPOCHS, model_selection="best", val_eval_every=1, seed=0)
@@ -101,48 +101,48 @@ def sasrec(_: Bench) -> None:
         theirs, figures = _cornac_epochs(train, queries)
         best = int(np.argmax(figures))
         ours = _our_fits(train, queries, figures[best])
-    for title, own, peer in (
+    for title, mine, peer in (
         ("one epoch", ours[0], np.median(theirs)),
         (f"to {figures[best]:.4f}", ours[-1], sum(theirs[: best + 1])),
     ):
-        print(f"beauty, {title}: recgrid {own:.2f} s; cornac {peer:.1f} s; ratio {peer / own:.0f}x")
+        print(f"beauty, {title}: recgrid {mine:.2f} s; cornac {peer:.1f} s; ratio {peer / mine:.0f}x")
 
 
-def _cornac_baskets(split: Split, people: Array) -> tuple[float, Array]:
+def _cornac_baskets(split: Split, users: Array) -> tuple[float, Array]:
     """Seconds to fit and to rank for everyone, estimated from these people; and their lists."""
     from cornac.data import BasketDataset
     from cornac.models import TIFUKNN
 
-    events = [(person, (person, visit), item) for person, visit, item in _events(split.train.histories)]
+    events = [(user, (user, visit), item) for user, visit, item in _events(split.train.histories)]
     baskets: dict[int, dict[object, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for person, basket, item in events:
-        baskets[person][basket].append(item)
+    for user, basket, item in events:
+        baskets[user][basket].append(item)
     data = BasketDataset.build(events, "UBI", global_iid_map=_same_ids(split.train))
     started = time.perf_counter()
     model = TIFUKNN().fit(data)
     fitted = time.perf_counter()
-    lists = [model.rank(person, k=10, history_baskets=list(baskets[person].values()))[0][:10] for person in people]
-    return fitted - started + (time.perf_counter() - fitted) * len(split.users) / len(people), np.array(lists)
+    lists = [model.rank(user, k=10, history_baskets=list(baskets[user].values()))[0][:10] for user in users]
+    return fitted - started + (time.perf_counter() - fitted) * len(split.users) / len(users), np.array(lists)
 
 
 def tifu(bench: Bench) -> None:
     """Fit and the top 10 for every user of TaFeng, on one thread and with Cornac's default settings."""
     split, seconds = Split("tafeng", split="last:unit=visit", seen="allow"), []
     asked = np.linspace(0, len(split.queries) - 1, SAMPLED_USERS).astype(int)
-    people, targets = split.queries.users[asked], split.queries.targets
+    users, targets = split.queries.users[asked], split.queries.targets
 
     def recall(lists: Array) -> float:
         wanted = (targets.items[targets.users == query] for query in asked)
-        return float(np.mean([np.isin(items, own).mean() for items, own in zip(wanted, lists, strict=True)]))
+        return float(np.mean([np.isin(items, listed).mean() for items, listed in zip(wanted, lists, strict=True)]))
 
     with native_threads(1):
         for _ in range(bench.runs + 1):
             started = time.perf_counter()
             lists = split.lists(split.fitted("tifu-knn:k=300:groups=7:decay=0.9:group_decay=0.7:alpha=0.7"))
             seconds.append(time.perf_counter() - started)
-        peer, peers_lists = _cornac_baskets(split, people)
-    own = np.median(seconds[1:])
-    print(f"tafeng: recgrid {own:.2f} s ({split.figure(lists, 'recall@10')}); cornac {peer:.0f} s, estimated")
+        peer, peers_lists = _cornac_baskets(split, users)
+    mine = np.median(seconds[1:])
+    print(f"tafeng: recgrid {mine:.2f} s ({split.figure(lists, 'recall@10')}); cornac {peer:.0f} s, estimated")
     print(
-        f"ratio {peer / own:.0f}x; on the sample, recgrid {recall(lists[people]):.4f}, cornac {recall(peers_lists):.4f}"
+        f"ratio {peer / mine:.0f}x; on the sample, recgrid {recall(lists[users]):.4f}, cornac {recall(peers_lists):.4f}"
     )

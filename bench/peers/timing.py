@@ -86,7 +86,7 @@ def race(
             result = work()
             times[name].append(time.perf_counter() - started)
             accuracy[name] = judge(result)
-    medians = {name: statistics.median(own[warm:]) for name, own in times.items()}
+    medians = {name: statistics.median(seconds[warm:]) for name, seconds in times.items()}
     ours, *peers = medians.values()
     cells = (f"{name} {medians[name]:.3f} s" + f" ({accuracy[name]})" * bool(accuracy[name]) for name in entrants)
     print(f"{title}: {'; '.join(cells)}" + (f"; ratio {min(peers) / ours:.1f}x" if peers and ratio else ""), flush=True)

@@ -78,8 +78,8 @@ def _memory_groups() -> Iterator[Path]:
     for line in _words(MEMBERSHIP):
         controllers, _, path = line.partition(":")[2].partition(":")
         if not controllers or "memory" in controllers.split(","):
-            own = Path(path.lstrip("/"))
-            yield from (CGROUPS / controllers / part for part in (own, *own.parents))
+            group_path = Path(path.lstrip("/"))
+            yield from (CGROUPS / controllers / part for part in (group_path, *group_path.parents))
 
 
 def _words(*files: Path) -> list[str]:

@@ -48,7 +48,7 @@ class ListLearner:
         return Blending("a linear ranker", shares, weights.tolist())
 
     def _gains(self, kept: list[str], rest: list[str]) -> list[Array]:
-        """On the kept members' candidates. Its own would flatter a bad member, which can tell that they are bad."""
+        """On the kept members' candidates only: a bad member would gain just by marking its own candidates as bad."""
         examples, queries = self._examples(kept, EXAMPLES_TO_CHOOSE)
         if not len(queries):
             return [np.zeros(0) for _ in rest]
@@ -63,7 +63,7 @@ class ListLearner:
         return [by_user(before - after, self.users[queries]) for after in afters]
 
     def _examples(self, members: list[str], most: int) -> tuple[Examples, Array]:
-        """Of the queries with a hit among their candidates, as no others teach anything; and those queries."""
+        """Of the queries with a hit among their candidates, as no others have a gradient; and those queries."""
         proposed = Candidates.proposed_by(self.answers[label] for label in members)
         hits = self._are_hits(proposed.owners, proposed.items)
         chosen = sample(proposed.reduced(np.logical_or, hits), most, self.train.seed)

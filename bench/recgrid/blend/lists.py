@@ -78,12 +78,12 @@ class Reranker:
     def answer(self, request: Request, into: Answers | None = None) -> Answers:
         answers = into or request.empty_answers()
         for start in range(0, len(request.users), QUERIES_AT_ONCE):
-            people = slice(start, start + QUERIES_AT_ONCE)
-            part = request.take(people)
+            queries = slice(start, start + QUERIES_AT_ONCE)
+            part = request.take(queries)
             deep = [member.answer(replace(part, top=max(part.top, DEPTH))) for member in self.members]
-            answers.lists[people], answers.scores[people] = self._ranked(part, deep, answers.lists.shape[1])
+            answers.lists[queries], answers.scores[queries] = self._ranked(part, deep, answers.lists.shape[1])
             if not self.scores_new_users:
-                answers.by_fallback[people] = np.any([each.by_fallback for each in deep], axis=0)
+                answers.by_fallback[queries] = np.any([each.by_fallback for each in deep], axis=0)
         return self.fallback.fill(answers, request)
 
     def _ranked(self, request: Request, deep: list[Answers], top: int) -> tuple[Array, Array]:

@@ -128,8 +128,8 @@ class WeightedSum(Adapter):
 
     def predict(self, users: Array, items: Array) -> Array:
         """The pairs come sorted by user."""
-        people, places = np.unique(users, return_inverse=True)
-        request = Request(people, np.ones(len(self.train.item_ids), bool), 0, pairs=Events(places, items))
+        distinct, places = np.unique(users, return_inverse=True)
+        request = Request(distinct, np.ones(len(self.train.item_ids), bool), 0, pairs=Events(places, items))
         predictions = (Ranker(member, self.train).answer(request).predictions for member in self.members)
         return self._summed(predictions, self.terms.sizes[users], items)
 

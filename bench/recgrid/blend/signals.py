@@ -16,7 +16,7 @@ from recgrid.data.protocol import Protocol
 HALF_LIVES = (0.03, 0.2)
 """Of an item's trends, as shares of all events."""
 DECAYS = (1, 0.9, 0.5)
-"""In the counts of a person's own items, what each visit weighs relative to the next."""
+"""In the counts of a user's own items, what each visit weighs relative to the next."""
 PRIOR_USERS = 5
 
 
@@ -39,7 +39,7 @@ class Signals:
             usual = events.sum() / holders.sum()
             columns.append(np.log((events + PRIOR_USERS * usual) / (holders + PRIOR_USERS) / usual))
         self.of_items = np.column_stack(columns).astype(np.float32)
-        """Popularity; then any trends; then any rate at which people return to the item."""
+        """Popularity; then any trends; then any rate at which users return to the item."""
 
     def features(self, candidates: Candidates, members: Iterable[Answers], histories: Histories) -> Array:
         """candidates x features: each member's in turn, then the signals."""

@@ -86,5 +86,5 @@ def _boosted(examples: Examples, weights: Array, rounds: int, train: Train, **wa
         probabilities = np.exp(log_softmax(examples.candidates, scores.astype(np.float32)))
         return examples.gradient(probabilities), examples.label_sums * probabilities * (1 - probabilities)
 
-    own = {"objective": gradient_and_hessian, "num_threads": train.threads, "seed": train.seed}
-    return lightgbm.train(SETTINGS | own, _dataset(examples, weights), rounds, **watching)
+    settings = {"objective": gradient_and_hessian, "num_threads": train.threads, "seed": train.seed}
+    return lightgbm.train(SETTINGS | settings, _dataset(examples, weights), rounds, **watching)

@@ -20,8 +20,8 @@ def measure(lists: Array, predictions: Array, train: Train, queries: Queries, me
     result.values = _diagnostics(lists, predictions, train, queries, metrics) | _figures(result.per_query)
 
     sizes, new = np.bincount(queries.targets.users), queries.history == 0
-    people = {"new users": new, "light users": ~new & ~queries.heavy, "heavy users": queries.heavy}
-    for name, chosen in people.items():
+    of_users = {"new users": new, "light users": ~new & ~queries.heavy, "heavy users": queries.heavy}
+    for name, chosen in of_users.items():
         result.segments[name] = _segment(everyone, np.where(chosen, sizes, 0), queries)
     kinds = {"long-tail items": queries.tail[queries.targets.items]}
     if queries.protocol.seen == "allow":
@@ -45,7 +45,11 @@ class _Outcomes:
         if len(self.errors):
             errors = np.where(chosen, self.errors, 0)
             by_target = {"rmse": errors**2, "mae": abs(errors)}
-            found = {name: queries.summed(own) for name, own in by_target.items() if name in self.metrics}
+            found = {
+                name: queries.summed(errors_of_targets)
+                for name, errors_of_targets in by_target.items()
+                if name in self.metrics
+            }
             found["pairs"] = queries.summed(chosen)
         hits, wanted = self.hits.on(chosen), queries.summed(queries.relevant & chosen).astype(np.int64)
         for metric in (each for each in self.metrics if m.kind(each) in m.HITS):

@@ -84,7 +84,7 @@ class Blending:
     """What a blend learnt on validation data. Members go by their labels."""
 
     method: str
-    """For people."""
+    """In words, for the report."""
     shares: dict[str, float]
     """How much each member that it kept counts, the best first. They sum to 1."""
     weights: list[float] = field(default_factory=list)
@@ -103,7 +103,7 @@ class Blending:
         return tuple(by_label[label] for label in self.shares)
 
     def is_outdated(self, label: str, tuning: Tuning | None) -> bool:
-        """Whether this search of a member's has since chosen other values than the blend took."""
+        """Whether `tuning`, the latest search of this member, chose other values than the blend used."""
         chosen = tuning.best.values if tuning and tuning.best else {}
         return any(each.with_values(chosen) != each for each in self.candidates if each.label == label)
 
@@ -130,7 +130,7 @@ class Code:
         """Nothing that both used differs."""
         groups = (name for name in vars(self) if name not in ("roots", "members"))
         pairs = ((getattr(self, name), getattr(other, name)) for name in groups)
-        if any(theirs.get(name, mark) != mark for own, theirs in pairs for name, mark in own.items()):
+        if any(theirs.get(name, mark) != mark for ours, theirs in pairs for name, mark in ours.items()):
             return False
         return all(code.agrees(other.members.get(label, code)) for label, code in self.members.items())
 

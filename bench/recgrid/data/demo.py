@@ -49,14 +49,14 @@ class Demo(Configurable):
     """The share of events that return to one of the user's earlier items."""
     ratings: bool = True
 
-    def planted(self, seed: int) -> tuple[Array, Array]:
+    def true_tastes(self, seed: int) -> tuple[Array, Array]:
         """Each user's taste, and each item's."""
         random = np.random.default_rng([seed, 1])
         return random.permutation(self.users) % self.tastes, random.permutation(self.items) % self.tastes
 
     def generate(self, seed: int) -> Dataset:
         wanted, random = self._size(), np.random.default_rng([seed, 2])
-        user_tastes, item_tastes = self.planted(seed)
+        user_tastes, item_tastes = self.true_tastes(seed)
         pairs = self._pairs(random, wanted, user_tastes, item_tastes)
         users, items = (pairs >> 32).astype(np.int32), pairs.astype(np.int32)
         ratings = random.normal(2.7, 0.6, len(pairs))
@@ -72,8 +72,8 @@ class Demo(Configurable):
             events,
             _ids("u", self.users),
             _ids("i", self.items),
-            self._people(random, user_tastes),
-            self._things(random, item_tastes),
+            self._user_features(random, user_tastes),
+            self._item_features(random, item_tastes),
             notes=(f"{self}: synthetic data from seed {seed}, with {self.tastes} planted tastes",),
             is_public=True,
         )
@@ -122,13 +122,13 @@ class Demo(Configurable):
         events = replace(events, items=items[copied]).sorted()
         return events if self.repeats else events.take(events.firsts())
 
-    def _people(self, random: np.random.Generator, tastes: Array) -> Features:
+    def _user_features(self, random: np.random.Generator, tastes: Array) -> Features:
         regions = np.array(["north", "south", "east", "west"], object)[self._hint(random, tastes, 0.5) % 4]
         clubs = np.array(THEMES, object)[self._hint(random, tastes, 0.7)]
         ages = (20 + 4 * tastes + random.integers(20, size=self.users)).astype(float)
         return Features(self.users, categories={"club": clubs, "region": regions}, numbers={"age": ages})
 
-    def _things(self, random: np.random.Generator, tastes: Array) -> Features:
+    def _item_features(self, random: np.random.Generator, tastes: Array) -> Features:
         themes = np.array(THEMES, object)
         words = zip(themes[self._hint(random, tastes, 0.8)], random.choice(NOUNS, self.items), strict=True)
         titles = [f"{theme.title()} {noun} {number}" for number, (theme, noun) in enumerate(words)]

@@ -56,18 +56,20 @@ class Events:
         theirs, ones = other.columns, np.ones(len(other))
         if self.times is not None and other.times is None:
             theirs["times"] = ones * self.times.max()
-        return Events(**{name: np.concatenate([own, theirs.get(name, ones)]) for name, own in self.columns.items()})
+        return Events(
+            **{name: np.concatenate([column, theirs.get(name, ones)]) for name, column in self.columns.items()}
+        )
 
     def sorted(self) -> "Events":
         """In the canonical order: by user, then item, then chronology. Other repeats keep their order."""
         # Sorted users follow from their counts, which spares one scattered read of every event.
-        others = _take({name: own for name, own in self.columns.items() if name != "users"}, self.by_pair())
+        others = _take({name: column for name, column in self.columns.items() if name != "users"}, self.by_pair())
         sizes = np.bincount(self.users)
         result = Events(np.repeat(np.arange(len(sizes), dtype=np.int32), sizes), **others)
         firsts = result.firsts()
         if self.chronology and not firsts.all():
             repeated = _repeated(firsts)
-            earliest_first = sort_order(firsts[repeated].cumsum(), *(own[repeated] for own in result.chronology))
+            earliest_first = sort_order(firsts[repeated].cumsum(), *(column[repeated] for column in result.chronology))
             for column in others.values():
                 column[repeated] = column[repeated[earliest_first]]
         return result

@@ -89,16 +89,16 @@ class Prefixes(Histories):
         """`owners` are users of the timeline, and `users` say who they are in training."""
         self._timeline, self._owners, self._before, self.users = timeline, owners, before, frozen(users)
 
-    def take(self, people: Array | slice) -> "Prefixes":
-        return Prefixes(self._timeline, self._owners[people], self._before[people], self.users[people])
+    def take(self, positions: Array | slice) -> "Prefixes":
+        return Prefixes(self._timeline, self._owners[positions], self._before[positions], self.users[positions])
 
     def as_users(self, users: Array) -> "Prefixes":
-        """The same histories, of other people. -1 is someone who is not in training."""
+        """The same histories, of other users. -1 is someone who is not in training."""
         return Prefixes(self._timeline, self._owners, self._before, users)
 
     @property
     def most_events(self) -> Array:
-        """For each person, how many events are looked at to gather their history."""
+        """For each user, how many events are looked at to gather their history."""
         starts = self._timeline.starts
         sizes: Array = starts[self._owners + 1] - starts[self._owners]
         return sizes
@@ -134,9 +134,9 @@ class Prefixes(Histories):
 
     @cached_property
     def visits(self) -> Array:
-        people = self._sequence.users
-        numbers = changes(people, *self._sequence.chronology[:1]).cumsum()
-        return frozen(numbers - numbers[self.indptr[people]], np.int32)
+        owners = self._sequence.users
+        numbers = changes(owners, *self._sequence.chronology[:1]).cumsum()
+        return frozen(numbers - numbers[self.indptr[owners]], np.int32)
 
     @cached_property
     def liked(self) -> Array:
@@ -163,14 +163,14 @@ class Prefixes(Histories):
 
     @cached_property
     def _gathered(self) -> tuple[Array, Events]:
-        """The events' places in the timeline; and the events, with each person's position as the user."""
+        """The events' places in the timeline; and the events, with each user's position as the user."""
         sizes = self.most_events
-        people = np.repeat(np.arange(len(self), dtype=np.int32), sizes)
+        owners = np.repeat(np.arange(len(self), dtype=np.int32), sizes)
         shifts = self._timeline.starts[self._owners] - (sizes.cumsum() - sizes)
-        places = np.arange(len(people)) + np.repeat(shifts, sizes)
+        places = np.arange(len(owners)) + np.repeat(shifts, sizes)
         earlier = self._timeline.stages[places] < np.repeat(self._before, sizes)
         places = places[earlier]
-        return places, replace(self._timeline.events.take(places), users=people[earlier])
+        return places, replace(self._timeline.events.take(places), users=owners[earlier])
 
     @cached_property
     def _matrices(self) -> Matrices:

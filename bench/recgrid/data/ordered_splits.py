@@ -95,8 +95,8 @@ class Time(Split):
         assert events.times is not None
         edges = self._edges_from(_instant(self.at), events) if self.at else self._last_edges(events)
         periods = np.searchsorted(edges, events.times, "right") - 1
-        roles = (np.select([periods < own, periods == own], [TRAINING, HELD], UNUSED) for own in range(self.folds))
-        return [Fold(events, own) for own in roles]
+        roles = (np.select([periods < fold, periods == fold], [TRAINING, HELD], UNUSED) for fold in range(self.folds))
+        return [Fold(events, of_fold) for of_fold in roles]
 
     def inner(self, fold: Fold) -> Split:
         """One period, as long as a held-out one."""

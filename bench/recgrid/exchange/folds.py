@@ -79,8 +79,8 @@ def _write_files(cut: Cut, folder: Path) -> SplitRecord:
     for name, chosen in _parts(cut):
         if chosen.any():
             places = in_order[chosen[in_order]]
-            own = events.take(places).columns.items()
-            columns = {form.HEADERS[key]: ids[key].take(column) if key in ids else column for key, column in own}
+            stored = events.take(places).columns.items()
+            columns = {form.HEADERS[key]: ids[key].take(column) if key in ids else column for key, column in stored}
             _write_csv(folder / name, pa.table(columns | {form.NUMBER: places + 1}), quoting)
             marks[name] = FileMark.of(np.flatnonzero(chosen) + 1, events.take(chosen))
 

@@ -52,7 +52,7 @@ def read_predictions(table: Table, cut: Cut) -> Predictions:
 
     shape = len(cut.data.user_ids), len(cut.data.item_ids)
     chosen = (known & (folds == fold) for fold in range(len(cut.folds)))
-    matrices = [csr_array((scores[own], (users[own], items[own])), shape=shape) for own in chosen]
+    matrices = [csr_array((scores[in_fold], (users[in_fold], items[in_fold])), shape=shape) for in_fold in chosen]
     are_ratings = plain(table.label(roles["score"])) in RATINGS
     notes = _unknown_notes(users, items) + _missing_notes(matrices, cut.folds)
     if not are_ratings and (flaw := _flaw(matrices, cut)):

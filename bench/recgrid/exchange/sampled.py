@@ -49,9 +49,11 @@ def _depths(lists: csr_array, owners: Array, items: Array) -> Array:
     rows, wanted = row_of_entries(lists), pair_keys(owners, items)
     listed = pair_keys(rows, lists.indices)[np.lexsort((-lists.data, rows))]
     places = np.flatnonzero(among(listed, wanted))
-    own = rows[places]
+    hit_rows = rows[places]
     depths = np.full(len(wanted), np.inf)
-    depths[np.searchsorted(wanted, listed[places])] = (places - lists.indptr[own]) / np.diff(lists.indptr)[own]
+    depths[np.searchsorted(wanted, listed[places])] = (places - lists.indptr[hit_rows]) / np.diff(lists.indptr)[
+        hit_rows
+    ]
     return depths
 
 

@@ -105,7 +105,9 @@ class Cluster:
 
 def _check_versions(expected: dict[str, str]) -> None:
     found = environment(expected.keys() - {"python", "recgrid"})
-    if differing := [f"{name} {found[name]} there, {own} here" for name, own in expected.items() if found[name] != own]:
+    if differing := [
+        f"{name} {found[name]} there, {version} here" for name, version in expected.items() if found[name] != version
+    ]:
         raise RecgridError(f"a Dask worker has other versions: {'; '.join(differing)}. Install the same everywhere")
 
 

@@ -40,13 +40,13 @@ def start(module: str, scratch: Path, threads: int = 1, **streams: Any) -> "subp
     """A process that imports what this one can, and that Ctrl-C in the terminal does not reach."""
     settings = dict.fromkeys(THREAD_SETTINGS, str(threads)) | {"PYTHONPATH": os.pathsep.join(sys.path)}
     command = [sys.executable, "-P", "-u", "-m", f"recgrid.execute.{module}", str(scratch)]
-    own_group = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)  # Windows has no sessions
+    new_group = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)  # Windows has no sessions
     return subprocess.Popen(
         command,
         stdin=subprocess.PIPE,
         env=os.environ | settings,
         start_new_session=True,
-        creationflags=own_group,
+        creationflags=new_group,
         **streams,
     )
 

@@ -70,7 +70,7 @@ class RowCache:
                 self.cells.pending[slot] = cell
 
     def settle(self) -> None:
-        """Once every slot has a current cell, those that wait are shown, and what they outdate goes."""
+        """Once every slot has a current cell, show the pending cells, and remove the cells that they replace."""
         shown, pending = self.cells.shown, self.cells.pending
         replacing = [slot for slot in self.slots if not self._is_current(shown.get(slot))]
         if not all(self._is_current(pending.get(slot)) for slot in replacing):

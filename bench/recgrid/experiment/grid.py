@@ -28,7 +28,7 @@ Due = dict[RowCache, list[Slot]]
 
 def fill(plan: Plan, store: Store, stale: Staleness) -> list[str]:
     """Run and store every cell that is not yet stored. Returns the labels of the rows that failed or timed out."""
-    metrics = _with_shared(plan.metrics, store.run["shared"])
+    metrics = _with_shared(plan.metrics, store.record["shared"])
     caches = {label: RowCache(store, plan, spec, metrics, stale) for label, spec in plan.models.specs.items()}
     try:
         due = {
@@ -68,7 +68,7 @@ def _obstacle(adapter: Adapter, profile: Profile) -> Result | None:
 
 
 def _due_blend(cache: RowCache, caches: Mapping[str, RowCache]) -> list[Slot]:
-    """Also those that went without a member, or whose members may be tuned to other values."""
+    """Besides unfinished cells: those in which a member failed, or may now be tuned to other values."""
 
     def may_differ(slot: Slot) -> bool:
         stored = cache.current(slot)

@@ -21,7 +21,7 @@ class Models:
     def __init__(self, registry: Registry) -> None:
         self.registry = registry
         self.specs: dict[str, Spec] = {}
-        """By label, as are the next two, which lack the blends."""
+        """By label. So are `adapters` and `sources`, which hold no blends."""
         self.adapters: dict[str, Adapter] = {}
         self.sources: dict[str, Source] = {}
 
@@ -59,7 +59,7 @@ class Models:
         return _can_measure(self.adapters[spec.parts[0].label], metric)
 
     def blend(self, name: str, profiles: list[Profile]) -> Spec:
-        """Of the models of its kind that can run, in an order that the command's does not change."""
+        """Of the models of its kind that can run, sorted so that the order of `--adapter` has no effect."""
         singles = (self.specs[label] for label in self.adapters)
         of_its_kind = (spec for spec in singles if self.can_measure(spec, "rmse") == (name == RATING_BLEND))
         members = sorted((spec for spec in of_its_kind if self._can_run(spec, profiles)), key=lambda spec: spec.folder)
@@ -87,7 +87,7 @@ def open_ranges(adapter: Adapter) -> tuple[str, ...]:
 
 
 def _tuned(spec: Spec, adapter: Adapter, trials: int, aims: Iterable[str]) -> Spec:
-    """One with nothing to search stays as it is."""
+    """The spec with its search; unchanged if the adapter has no open range."""
     searched = open_ranges(adapter)
     if not (trials and searched):
         return spec

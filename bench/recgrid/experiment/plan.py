@@ -77,7 +77,7 @@ def _aims(options: Options, metrics: tuple[str, ...]) -> list[str]:
 
 
 def _lighter_forms(plan: Plan) -> list[str]:
-    """Of each default model for lists that will be skipped, as it cannot fit in this machine."""
+    """The lighter form of each default ranking model that is too big for this machine's memory."""
     if plan.options.scheduler:
         return []
     usual = [spec for spec in plan.models.specs.values() if spec.default and spec.is_built_in]

@@ -24,9 +24,9 @@ class CheckData:
 
     def __init__(self, device: str) -> None:
         demo = Demo(users=240, items=90, rows=5400, tastes=3)
-        data, (user_tastes, item_tastes) = demo.generate(0), demo.planted(0)
-        self.own_taste = user_tastes[:, None] == item_tastes
-        liked = self.own_taste[data.events.users, data.events.items]
+        data, (user_tastes, item_tastes) = demo.generate(0), demo.true_tastes(0)
+        self.same_taste = user_tastes[:, None] == item_tastes
+        liked = self.same_taste[data.events.users, data.events.items]
         ratings = np.where(liked, 4.0, 1.0) + np.random.default_rng(0).integers(2, size=len(liked))
         data = replace(data, events=replace(data.events, ratings=ratings, counts=ratings))
         self.setting = Setting.of(data, Protocol(Holdout(test=0.1), seen="allow"), device=device)
@@ -50,11 +50,11 @@ class CheckData:
     def preference(self, scores: Array, train: Train) -> float:
         """Of the pairs of unseen items that it tells apart, how often the one of the user's own taste wins."""
         wins = losses = pairs = 0
-        for row, unseen, own_taste in zip(scores, train.ratings.toarray() == 0, self.own_taste, strict=True):
-            own, other = row[unseen & own_taste, None], row[unseen & ~own_taste]
-            wins += (own > other).sum()
-            losses += (own < other).sum()
-            pairs += own.size * other.size
+        for row, unseen, same_taste in zip(scores, train.ratings.toarray() == 0, self.same_taste, strict=True):
+            of_taste, other = row[unseen & same_taste, None], row[unseen & ~same_taste]
+            wins += (of_taste > other).sum()
+            losses += (of_taste < other).sum()
+            pairs += of_taste.size * other.size
         return wins / (wins + losses) if wins + losses >= FEWEST_DECIDED * pairs else 0.5
 
     def _histories(self, events: Events) -> Prefixes:

@@ -45,8 +45,8 @@ def _parts(thing: Any, home: str, visited: set[int]) -> Iterator[object]:
 def _members(thing: Any) -> list[tuple[str, Any]] | None:
     """What code is made of; None for data."""
     if isinstance(thing, type):
-        own = [(name, value) for name, value in vars(thing).items() if name not in _NOT_BEHAVIOUR]
-        return own + [("base", base) for base in thing.__bases__]
+        attributes = [(name, value) for name, value in vars(thing).items() if name not in _NOT_BEHAVIOUR]
+        return attributes + [("base", base) for base in thing.__bases__]
     if isinstance(thing, FunctionType):
         used = [(name, thing.__globals__[name]) for name in _names(thing.__code__) if name in thing.__globals__]
         for cell in thing.__closure__ or ():

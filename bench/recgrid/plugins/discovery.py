@@ -94,8 +94,10 @@ def discover(folders: Iterable[Path | str] = (), built_in: Collection[str] | Non
 def adapters_of(module: ModuleType) -> list[type[Adapter]]:
     """Those defined in this module that are not just a base for others."""
     classes = (each for each in vars(module).values() if isinstance(each, type) and issubclass(each, Adapter))
-    own = dict.fromkeys(each for each in classes if each.__module__ == module.__name__)
-    return [each for each in own if "name" in vars(each) or not (each.__name__[0] == "_" or each.__subclasses__())]
+    defined_here = dict.fromkeys(each for each in classes if each.__module__ == module.__name__)
+    return [
+        each for each in defined_here if "name" in vars(each) or not (each.__name__[0] == "_" or each.__subclasses__())
+    ]
 
 
 def _check_name(adapter: type[Adapter]) -> None:

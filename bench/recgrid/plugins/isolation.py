@@ -1,6 +1,6 @@
-"""Importing an adapter's own code afresh, so that no state of its modules or classes outlives a cell.
+"""Importing an adapter's local code afresh, so that no state of its modules or classes outlives a cell.
 
-Its own code is all that is neither recgrid nor an installed release.
+Local code is all that is neither recgrid nor an installed release.
 """
 
 import sys
@@ -22,7 +22,7 @@ _STANDARD = Path(sysconfig.get_path("stdlib"))
 
 @contextmanager
 def fresh_code() -> Iterator[None]:
-    """Inside, own code is imported, or unpickled, as if for the first time. Afterwards all is as it was."""
+    """Inside, local code is imported, or unpickled, as if for the first time. Afterwards all is as it was."""
     modules, classes = _take_out_modules(), dict(_KNOWN_CLASSES)
     _KNOWN_CLASSES.clear()  # or cloudpickle would hand back the class that it made, or was given, before
     try:
@@ -34,7 +34,7 @@ def fresh_code() -> Iterator[None]:
 
 
 def outside_modules() -> dict[str, Path]:
-    """The file of each loaded module of own code that is in no plug-in folder."""
+    """The file of each loaded module of local code that is in no plug-in folder."""
     loaded = dict(sys.modules)
     packages = {name for name, module in loaded.items() if "." not in name and _is_outside(name, module)}
     names = (name for name in loaded if name.partition(".")[0] in packages) if packages else ()

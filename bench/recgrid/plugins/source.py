@@ -76,7 +76,7 @@ class Source:
         return spec.with_values(copies).applied_to(plain)
 
     @cached_property
-    def own_files(self) -> dict[str, bytes]:
+    def imported_files(self) -> dict[str, bytes]:
         """The adapter's file, and those of its folder that it imports, directly or not."""
         if self.origin is None:
             return {}
@@ -89,15 +89,15 @@ class Source:
         return {file: sources[file] for file in sorted(files)}
 
     @property
-    def definition(self) -> Code:
+    def state_code(self) -> Code:
         """The code that gives a saved state its meaning, whatever ends its lines."""
         return Code(
-            files={file: digest(text.splitlines()) for file, text in self.own_files.items()}, classes=self.classes
+            files={file: digest(text.splitlines()) for file, text in self.imported_files.items()}, classes=self.classes
         )
 
     def load_shared_code(self) -> None:
         """Import the `_` files that the adapter needs, so that they are not imported on its time."""
-        for file in self.own_files:
+        for file in self.imported_files:
             if self.origin and file.startswith("_") and "/" not in file:
                 with suppress(Exception):  # if it is needed, the adapter's own import will raise again
                     self.origin.folder.load(file)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from recgrid.report.content import PEOPLE, REPEATS
+from recgrid.report.content import REPEATS, SEGMENTS
 from recgrid.report.row import Row, some_of
 from recgrid.report.summary import OFTEN, Summary
 
@@ -25,7 +25,7 @@ def _winner(summary: Summary) -> Iterator[str]:
         metric = summary.headlines["ranking"]
         gaps = [
             f"{name} {winner.segment(name, metric):.3f} against {baseline.segment(name, metric):.3f}"
-            for name in (*PEOPLE, *REPEATS)
+            for name in (*SEGMENTS, *REPEATS)
             if name in winner.segments and name != "new users" and winner.segment(name, metric) >= 0
         ]
         if gaps:
@@ -34,7 +34,7 @@ def _winner(summary: Summary) -> Iterator[str]:
 
 def _shape(summary: Summary) -> Iterator[str]:
     """Older folders have none of this."""
-    if not (shape := summary.run["data"].get("shape")):
+    if not (shape := summary.record["data"].get("shape")):
         return
     typical, split = shape["median_items"], summary.protocol.split
     effect = " That gives a model little to go on." if typical < SHORT_HISTORY else ""
@@ -70,16 +70,16 @@ def _held_out(summary: Summary) -> Iterator[str]:
 
 
 def protocol(summary: Summary) -> list[str]:
-    run, rules = summary.run, summary.protocol
+    record, rules = summary.record, summary.protocol
     minimum = f", --min-interactions {rules.min_interactions}" if rules.min_interactions > 1 else ""
     hit = "any held-out item" if rules.relevant is None else f"a held-out item rated at least {rules.relevant:g}"
     sentences = [
-        f"Data: {run['data']['name']}; {run['data']['summary']}.",
+        f"Data: {record['data']['name']}; {record['data']['summary']}.",
         f"Protocol: {rules.split}, seed {rules.seed}{minimum}. A hit is {hit}. {_lists(summary)}",
     ]
-    if run["periods"]:
-        sentences.append(f"Held out: {'; '.join(f'{first} to {last}' for first, last in run['periods'])}.")
-    return [*sentences, _counts(run["folds"])]
+    if record["periods"]:
+        sentences.append(f"Held out: {'; '.join(f'{first} to {last}' for first, last in record['periods'])}.")
+    return [*sentences, _counts(record["folds"])]
 
 
 def _lists(summary: Summary) -> str:
@@ -105,47 +105,47 @@ def _counts(folds: list[dict[str, int]]) -> str:
 
 def notes(summary: Summary) -> list[str]:
     """One for each distinct note, with the models that it is about. Skipped default models share one."""
-    lines = sorted(summary.lines, key=lambda line: (line.status == "ok", line.label))
-    unasked = [line for line in lines if line.status == "skipped" and line.spec.default]
+    rows = sorted(summary.rows, key=lambda row: (row.status == "ok", row.label))
+    unasked = [row for row in rows if row.status == "skipped" and row.spec.default]
     about: dict[str, list[Row]] = defaultdict(list)
-    for line in lines:
-        if line.status == "ok":
-            for note in line.notes:
-                about[note].append(line)
-        elif line not in unasked:
-            about[f"{line.status}: {line.note}"].append(line)
-    found = [f"{note} ({some_of(own)})" for note, own in about.items()]
-    return [*summary.damage, *_unasked(unasked), *found, *_runs(lines)]
+    for row in rows:
+        if row.status == "ok":
+            for note in row.notes:
+                about[note].append(row)
+        elif row not in unasked:
+            about[f"{row.status}: {row.note}"].append(row)
+    found = [f"{note} ({some_of(noted)})" for note, noted in about.items()]
+    return [*summary.damage, *_unasked(unasked), *found, *_runs(rows)]
 
 
-def _unasked(lines: list[Row]) -> list[str]:
+def _unasked(rows: list[Row]) -> list[str]:
     names: dict[str, dict[str, None]] = defaultdict(dict)
-    for line in lines:
-        names[line.note][line.spec.name] = None
-    reasons = "; ".join(f"{note} ({', '.join(own)})" for note, own in names.items())
-    return [f"default models skipped: {reasons}"] if lines else []
+    for row in rows:
+        names[row.note][row.spec.name] = None
+    reasons = "; ".join(f"{note} ({', '.join(adapters)})" for note, adapters in names.items())
+    return [f"default models skipped: {reasons}"] if rows else []
 
 
-def _runs(lines: list[Row]) -> list[str]:
+def _runs(rows: list[Row]) -> list[str]:
     by_runs = defaultdict(list)
-    for line in lines:
-        if line.mean and line.runs > 1:
-            by_runs[line.runs].append(line)
-    return [f"the mean of {runs} runs ({some_of(own)})" for runs, own in by_runs.items()]
+    for row in rows:
+        if row.mean and row.runs > 1:
+            by_runs[row.runs].append(row)
+    return [f"the mean of {runs} runs ({some_of(repeated)})" for runs, repeated in by_runs.items()]
 
 
 def provenance(summary: Summary) -> list[str]:
     """How the data was read, what was chosen to suit it, and what it all ran on."""
-    return list(filter(None, [*summary.run["data"]["notes"], summary.run["defaults"], _versions(summary)]))
+    return list(filter(None, [*summary.record["data"]["notes"], summary.record["defaults"], _versions(summary)]))
 
 
 def _versions(summary: Summary) -> str:
-    results = (result for line in summary.lines if line.mean for result in line.cells.values())
+    results = (result for row in summary.rows if row.mean for result in row.cells.values())
     libraries = {item for result in results for item in result.code.libraries.items()}
-    named = [*summary.run["versions"].items(), *sorted(libraries)]
-    return f"{summary.run['machine']}; " + ", ".join(f"{name} {version}" for name, version in named)
+    named = [*summary.record["versions"].items(), *sorted(libraries)]
+    return f"{summary.record['machine']}; " + ", ".join(f"{name} {version}" for name, version in named)
 
 
 def commands(summary: Summary) -> list[str]:
-    """Those that made the stored cells."""
-    return sorted({command for line in summary.lines for command in line.commands}) or [summary.run["command"]]
+    """The commands that made the stored cells."""
+    return sorted({command for row in summary.rows for command in row.commands}) or [summary.record["command"]]

@@ -33,7 +33,7 @@ def draw(summary: Summary, kind: str, metric: str, title: str) -> bytes:
     with rc_context(STYLE), warnings.catch_warnings(action="ignore"):  # a label's script may lack glyphs
         figure = Figure((WIDTH_INCHES, HEIGHT_INCHES))
         axes = figure.add_subplot()
-        axes.set_title(f"{title}: {printable(summary.run['data']['name'])[:40]}", fontweight="bold")
+        axes.set_title(f"{title}: {printable(summary.record['data']['name'])[:40]}", fontweight="bold")
         better = "higher" if sign(metric) > 0 else "lower"
         (axes.set_xlabel if kind == "rows" else axes.set_ylabel)(f"{metric} ({better} is better)")
         _KINDS[kind](axes, summary, metric)
@@ -43,8 +43,8 @@ def draw(summary: Summary, kind: str, metric: str, title: str) -> bytes:
     return picture.getvalue()
 
 
-def _name(line: Row) -> str:
-    label = printable(line.marked_label)
+def _name(row: Row) -> str:
+    label = printable(row.marked_label)
     return label if len(label) <= LONGEST_LABEL else f"{label[:30]}…{label[-33:]}"
 
 
@@ -60,31 +60,31 @@ def _styled(summary: Summary, metric: str) -> Iterator[tuple[Row, Style]]:
     """The leaders and the baselines are named, with their places. The rest are grey, and share one name."""
     ranked, named = summary.ranked(metric), summary.leaders(_task(metric), LEADERS)
     looks, baseline_markers = _looks(), cycle("ox")
-    for line in named:
+    for row in named:
         style = (
-            {"color": BLACK, "marker": next(baseline_markers), "fillstyle": "none"} if line.is_baseline else next(looks)
+            {"color": BLACK, "marker": next(baseline_markers), "fillstyle": "none"} if row.is_baseline else next(looks)
         )
-        place = ranked.index(line) + 1
-        name = f"{place}. {_name(line)}" + (" (baseline)" if line.is_baseline else "")
-        yield line, style | {"label": name, "markersize": 6, "zorder": 3 + 1 / place}
-    rest = [line for line in ranked if line not in named]
-    for line in rest:
+        place = ranked.index(row) + 1
+        name = f"{place}. {_name(row)}" + (" (baseline)" if row.is_baseline else "")
+        yield row, style | {"label": name, "markersize": 6, "zorder": 3 + 1 / place}
+    rest = [row for row in ranked if row not in named]
+    for row in rest:
         shared = None
-        if line is rest[0]:
-            shared = f"{len(rest)} more" if rest[1:] else _name(line)
-        yield line, {"color": GREY, "marker": "o", "markersize": 3, "label": shared}
+        if row is rest[0]:
+            shared = f"{len(rest)} more" if rest[1:] else _name(row)
+        yield row, {"color": GREY, "marker": "o", "markersize": 3, "label": shared}
 
 
 def _by_row(axes: Axes, summary: Summary, metric: str) -> None:
     every, comparison = summary.ranked(metric), summary.comparisons.get(metric)
-    lines = every[:MOST_ROWS]
-    level = [bool(comparison and comparison.level(line.label)) for line in lines]
+    rows = every[:MOST_ROWS]
+    level = [bool(comparison and comparison.level(row.label)) for row in rows]
     for wanted, marker, colour, label in (
         (True, "D", ORANGE, "best, or too close to call"),
         (False, "o", BLUE, "the rest"),
     ):
-        if places := [place for place, own in enumerate(level) if own == wanted]:
-            estimates = [lines[place].estimates[metric] for place in places]
+        if places := [place for place, is_level in enumerate(level) if is_level == wanted]:
+            estimates = [rows[place].estimates[metric] for place in places]
             values, margins = [each.value for each in estimates], [each.margin for each in estimates]
             axes.errorbar(values, places, xerr=margins, fmt=marker, color=colour, markersize=4, capsize=2, label=label)
     if baseline := summary.baseline(_task(metric)):
@@ -93,36 +93,36 @@ def _by_row(axes: Axes, summary: Summary, metric: str) -> None:
         )
     if len(every) > MOST_ROWS:
         axes.set_ylabel(f"the best {MOST_ROWS} of {len(every)} models")
-    axes.set_yticks(range(len(lines)), [_name(line) for line in lines])
-    axes.set_ylim(len(lines) - 0.5, -0.5)
+    axes.set_yticks(range(len(rows)), [_name(row) for row in rows])
+    axes.set_ylim(len(rows) - 0.5, -0.5)
     axes.grid(color="#e8e8e8")
-    axes.figure.set_figheight(max(ROW_INCHES * len(lines) + 0.6, 1.6))  # type: ignore[union-attr]
+    axes.figure.set_figheight(max(ROW_INCHES * len(rows) + 0.6, 1.6))  # type: ignore[union-attr]
 
 
 def _by_fold(axes: Axes, summary: Summary, metric: str) -> None:
-    folds = range(1, len(summary.run["folds"]) + 1)
-    for line, style in _styled(summary, metric):
-        axes.plot(folds, line.by_fold(metric), linewidth=1, **style)
+    folds = range(1, len(summary.record["folds"]) + 1)
+    for row, style in _styled(summary, metric):
+        axes.plot(folds, row.by_fold(metric), linewidth=1, **style)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set_xlabel("fold")
 
 
 def _by_epoch(axes: Axes, summary: Summary, metric: str) -> None:
-    for line, style in zip(summary.learners(metric)[:MOST_ROWS], _looks(), strict=False):
-        for curve in line.curves:
+    for row, style in zip(summary.learners(metric)[:MOST_ROWS], _looks(), strict=False):
+        for curve in row.curves:
             epochs = range(1, len(curve.values) + 1)
             (drawn,) = axes.plot(epochs, curve.values, lw=1, ms=5, markevery=[curve.best_epoch - 1], **style)
-        drawn.set_label(_name(line))
+        drawn.set_label(_name(row))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set_xlabel("epoch: a line for each cell, marked at the epoch chosen")
 
 
 def _by_time(axes: Axes, summary: Summary, metric: str) -> None:
-    points = {line: (max(line.seconds, 1e-4), line.mean[metric]) for line in summary.ranked(metric) if line.is_timed}
-    for line, style in _styled(summary, metric):
-        if line.is_timed:
-            axes.plot(*points[line], linestyle="none", **style)
-    current = sorted(point for line, point in points.items() if line.status == "ok")
+    points = {row: (max(row.seconds, 1e-4), row.mean[metric]) for row in summary.ranked(metric) if row.is_timed}
+    for row, style in _styled(summary, metric):
+        if row.is_timed:
+            axes.plot(*points[row], linestyle="none", **style)
+    current = sorted(point for row, point in points.items() if row.status == "ok")
     frontier = [p for place, p in enumerate(current) if all(sign(metric) * (p[1] - q[1]) > 0 for q in current[:place])]
     if len(frontier) > 1:
         times, values = zip(*frontier, strict=True)
@@ -137,8 +137,8 @@ def _by_time(axes: Axes, summary: Summary, metric: str) -> None:
 
 def _by_coverage(axes: Axes, summary: Summary, metric: str) -> None:
     coverage = f"coverage@{length(metric)}"
-    for line, style in _styled(summary, metric):
-        axes.plot(line.mean.get(coverage, np.nan), line.mean[metric], linestyle="none", **style)
+    for row, style in _styled(summary, metric):
+        axes.plot(row.mean.get(coverage, np.nan), row.mean[metric], linestyle="none", **style)
     axes.set_xlim(0, 1.03)
     axes.set_xlabel(f"{coverage}: the share of items that reach a list")
 

@@ -15,8 +15,8 @@ WHY_POOR = (
     "Models trained on ratings rank poorly because they learn how much you would like an item if you chose it, "
     "not whether you would choose it, so obscure items with a few top ratings fill their lists."
 )
-PEOPLE = ("new users", "light users", "heavy users", "long-tail items")
-OF_PEOPLE = (
+SEGMENTS = ("new users", "light users", "heavy users", "long-tail items")
+OF_SEGMENTS = (
     "New users have no history, and heavy users more than the median; the long tail is all but the most popular "
     "fifth of the items."
 )
@@ -51,9 +51,7 @@ def main_tables(summary: Summary, metrics: list[str]) -> list[TextTable]:
     lists = [name for name in metrics if m.needs_lists(name)]
     for top in dict.fromkeys(map(m.length, lists)):
         columns = sorted((name for name in lists if m.length(name) == top), key=lambda name: not m.is_accuracy(name))
-        has_rating_models = any(
-            "no_opinion" in line.mean and not line.is_baseline for line in summary.ranked(columns[0])
-        )
+        has_rating_models = any("no_opinion" in row.mean and not row.is_baseline for row in summary.ranked(columns[0]))
         caption = f"{MARKS} {WHY_POOR}" if has_rating_models else MARKS
         tables.append(_table(summary, f"Ranking, top {top}", columns, caption))
     if columns := [name for name in metrics if m.needs_ratings(name)]:
@@ -69,30 +67,30 @@ def for_terminal(table: TextTable) -> TextTable:
 
 def _table(summary: Summary, title: str, columns: list[str], caption: str) -> TextTable:
     lead, *others = columns
-    rows = [
+    body = [
         [
-            _mark(summary, lead, line),
-            line.marked_label,
-            figure(line.mean[lead]),
-            figure(line.estimates[lead].margin) if lead in line.estimates else "",
-            *(figure(line.mean.get(name, np.nan), 2 if m.kind(name) == "novelty" else 4) for name in others),
-            *(figure(line.mean[name], 0 if name == "peak_mb" else 3) for name in m.COSTS),
+            _mark(summary, lead, row),
+            row.marked_label,
+            figure(row.mean[lead]),
+            figure(row.estimates[lead].margin) if lead in row.estimates else "",
+            *(figure(row.mean.get(name, np.nan), 2 if m.kind(name) == "novelty" else 4) for name in others),
+            *(figure(row.mean[name], 0 if name == "peak_mb" else 3) for name in m.COSTS),
         ]
-        for line in summary.ranked(lead)
+        for row in summary.ranked(lead)
     ]
     header = ["", "model", lead, "±", *others, *m.COSTS]
-    return TextTable(title, header, rows, caption, text_columns=2, meanings=meanings(header))
+    return TextTable(title, header, body, caption, text_columns=2, meanings=meanings(header))
 
 
-def _mark(summary: Summary, metric: str, line: Row) -> str:
+def _mark(summary: Summary, metric: str, row: Row) -> str:
     comparison = summary.comparisons.get(metric)
-    if not comparison or not comparison.level(line.label):
+    if not comparison or not comparison.level(row.label):
         return ""
-    return "*" if comparison.best == line.label else "="
+    return "*" if comparison.best == row.label else "="
 
 
 def segment_tables(summary: Summary) -> list[TextTable]:
-    tables = [_segments(summary, "Segments", metric, PEOPLE, OF_PEOPLE) for metric in summary.headlines.values()]
+    tables = [_segments(summary, "Segments", metric, SEGMENTS, OF_SEGMENTS) for metric in summary.headlines.values()]
     if summary.protocol.seen == "allow" and "ranking" in summary.headlines:
         ranking = summary.headlines["ranking"]
         recall = f"recall@{m.length(ranking)}"
@@ -102,26 +100,26 @@ def segment_tables(summary: Summary) -> list[TextTable]:
 
 
 def _segments(summary: Summary, title: str, metric: str, names: tuple[str, ...], meaning: str) -> TextTable:
-    lines = summary.ranked(metric)
-    segments = [name for name in names if lines[0].segment(name, "users")]
+    rows = summary.ranked(metric)
+    segments = [name for name in names if rows[0].segment(name, "users")]
     counts = (
-        f"{name}: {lines[0].segment(name, 'users'):,.0f} users, {lines[0].segment(name, 'rows'):,.0f} rows"
+        f"{name}: {rows[0].segment(name, 'users'):,.0f} users, {rows[0].segment(name, 'rows'):,.0f} rows"
         for name in segments
     )
-    rows = [[line.label, *(figure(line.segment(name, metric)) for name in segments)] for line in lines]
+    body = [[row.label, *(figure(row.segment(name, metric)) for name in segments)] for row in rows]
     caption = f"Held out per fold. {'; '.join(counts)}. {meaning}"
-    return TextTable(f"{title}, {metric}", ["model", *segments], rows, caption, meanings=meanings([metric]))
+    return TextTable(f"{title}, {metric}", ["model", *segments], body, caption, meanings=meanings([metric]))
 
 
 def tuning_tables(summary: Summary) -> list[TextTable]:
-    tuned = [line for line in summary.lines if "tune_s" in line.mean]
-    rows = [
-        [line.label, grammar.join(line.spec.name, line.final_spec.parameters), figure(line.mean["tune_s"], 1)]
-        for line in tuned
+    tuned = [row for row in summary.rows if "tune_s" in row.mean]
+    body = [
+        [row.label, grammar.join(row.spec.name, row.final_spec.parameters), figure(row.mean["tune_s"], 1)]
+        for row in tuned
     ]
     caption = "Each fold chose its own values; these are the last fold's. trials.csv has every trial."
     header = ["model", "values", "tune_s"]
-    return [TextTable("Tuning", header, rows, caption, text_columns=2, meanings=meanings(header))] if rows else []
+    return [TextTable("Tuning", header, body, caption, text_columns=2, meanings=meanings(header))] if body else []
 
 
 def meanings(columns: list[str]) -> dict[str, str]:
@@ -130,29 +128,29 @@ def meanings(columns: list[str]) -> dict[str, str]:
 
 
 def blend_tables(summary: Summary) -> list[TextTable]:
-    return [_members(line) for line in summary.lines if line.mean and line.blendings]
+    return [_members(row) for row in summary.rows if row.mean and row.blendings]
 
 
-def _members(line: Row) -> TextTable:
-    count = len(line.blendings)
-    rows = [
-        [label, f"{share:.0%}", f"{sum(label in each.shares for each in line.blendings)} of {count}"]
-        for label, share in line.shares.items()
+def _members(row: Row) -> TextTable:
+    count = len(row.blendings)
+    body = [
+        [label, f"{share:.0%}", f"{sum(label in each.shares for each in row.blendings)} of {count}"]
+        for label, share in row.shares.items()
     ]
-    caption = [*_methods(line), SHARE, *_left_out(line)]
-    return TextTable(f"Members of {line.label}", ["model", "share", "fits that kept it"], rows, " ".join(caption))
+    caption = [*_methods(row), SHARE, *_left_out(row)]
+    return TextTable(f"Members of {row.label}", ["model", "share", "fits that kept it"], body, " ".join(caption))
 
 
-def _methods(line: Row) -> list[str]:
-    uses = Counter(each.method for each in line.blendings).most_common()
+def _methods(row: Row) -> list[str]:
+    uses = Counter(each.method for each in row.blendings).most_common()
     if len(uses) == 1:
         return [f"It is {uses[0][0]}."]
-    return [f"In {count} of {len(line.blendings)} fits it is {method}." for method, count in uses]
+    return [f"In {count} of {len(row.blendings)} fits it is {method}." for method, count in uses]
 
 
-def _left_out(line: Row) -> list[str]:
-    faults = {label: fault for each in line.blendings for label, fault in each.faults.items()}
+def _left_out(row: Row) -> list[str]:
+    faults = {label: fault for each in row.blendings for label, fault in each.faults.items()}
     sentences = [f"{label} was left out: {fault}." for label, fault in faults.items()]
-    if idle := len(line.spec.members) - len(line.shares.keys() | faults.keys()):
-        sentences.append(f"Of its {len(line.spec.members)} models, it left out {idle} that added nothing sure.")
+    if idle := len(row.spec.members) - len(row.shares.keys() | faults.keys()):
+        sentences.append(f"Of its {len(row.spec.members)} models, it left out {idle} that added nothing sure.")
     return sentences

@@ -50,17 +50,17 @@ class Column:
     @cached_property
     def figures(self) -> dict[str, str]:
         """By label, best first."""
-        lines = (line for line in self.summary.ranked(self.metric) if not math.isnan(line.mean[self.metric]))
-        return {line.label: figure(line.mean[self.metric]) for line in lines}
+        rows = (row for row in self.summary.ranked(self.metric) if not math.isnan(row.mean[self.metric]))
+        return {row.label: figure(row.mean[self.metric]) for row in rows}
 
     @property
     def runs(self) -> dict[str, int]:
         """By label."""
-        return {label: self.summary.line(label).runs for label in self.figures}
+        return {label: self.summary.row(label).runs for label in self.figures}
 
     @cached_property
     def rivals(self) -> list[str]:
-        return [label for label in self.figures if self.summary.line(label).competes]
+        return [label for label in self.figures if self.summary.row(label).competes]
 
     def cell(self, label: str) -> str:
         """Figures that read the same share a place."""
@@ -88,8 +88,10 @@ class Column:
         return ""
 
 
-def paper_table(folders: dict[str, Summary], metrics: Sequence[str], against: str | None, labels: Iterable[str]) -> str:
-    """`metrics` are full names; with none, each folder shows its accuracy metrics. `labels` are ROW=NAME."""
+def paper_table(
+    folders: dict[str, Summary], metrics: Sequence[str], against: str | None, renamings: Iterable[str]
+) -> str:
+    """`metrics` are full names; with none, each folder shows its accuracy metrics. `renamings` are ROW=NAME."""
     groups = {
         heading: columns
         for heading, summary in _headings(folders).items()
@@ -98,14 +100,14 @@ def paper_table(folders: dict[str, Summary], metrics: Sequence[str], against: st
     columns = [column for group in groups.values() for column in group]
     if not columns:
         raise RecgridError("no model has figures to put in a table; `recgrid report` without --latex says why")
-    rows = list(dict.fromkeys(label for column in columns for label in column.figures))
-    known = {line.label: None for summary in folders.values() for line in summary.lines}
-    names = {row: row for row in rows} | dict(_renaming(text, list(known)) for text in labels)
+    labels = list(dict.fromkeys(label for column in columns for label in column.figures))
+    known = {row.label: None for summary in folders.values() for row in summary.rows}
+    names = {label: label for label in labels} | dict(_renaming(text, list(known)) for text in renamings)
     if against is not None and not any(column.has_reference for column in columns):
         if against in known:
             raise RecgridError(f"{against} has no current figures in this table; run it, or choose another --against")
-        raise unknown("model", against, rows)
-    body = [[escaped(names[row]), *(column.cell(row) for column in columns)] for row in rows]
+        raise unknown("model", against, labels)
+    body = [[escaped(names[label]), *(column.cell(label) for column in columns)] for label in labels]
     lines = [
         r"% Needs \usepackage{booktabs,graphicx}",
         r"\begin{table}",
@@ -136,19 +138,19 @@ def _metrics(summary: Summary, asked: Sequence[str]) -> list[str]:
 
 def _headings(folders: dict[str, Summary]) -> dict[str, Summary]:
     """The data's name; or with the split, or else the folder's, where that is needed to tell them apart."""
-    by_data = {each.run["data"]["name"]: each for each in folders.values()}
+    by_data = {each.record["data"]["name"]: each for each in folders.values()}
     by_split = {each.title: each for each in folders.values()}
     return next(named for named in (by_data, by_split, folders) if len(named) == len(folders))
 
 
-def _renaming(text: str, rows: list[str]) -> tuple[str, str]:
-    """Both sides may hold `=`, so the row is the longest label that fits."""
-    row = max((row for row in rows if text.startswith(f"{row}=")), key=len, default=None)
-    if row and (name := text.removeprefix(f"{row}=")):
-        return row, name
-    if row or text in rows or "=" not in text:
+def _renaming(text: str, labels: list[str]) -> tuple[str, str]:
+    """Both sides may hold `=`, so the label is the longest one that fits."""
+    label = max((label for label in labels if text.startswith(f"{label}=")), key=len, default=None)
+    if label and (name := text.removeprefix(f"{label}=")):
+        return label, name
+    if label or text in labels or "=" not in text:
         raise RecgridError(f"cannot read --label {text!r}; write the model, = and its name, as in ease:reg=50=EASE")
-    raise unknown("model", text.rpartition("=")[0], rows)
+    raise unknown("model", text.rpartition("=")[0], labels)
 
 
 def _group_headings(groups: dict[str, list[Column]]) -> list[str]:
@@ -189,15 +191,15 @@ def _runs(groups: dict[str, list[Column]], names: dict[str, str]) -> str:
     for heading, columns in groups.items():
         for label, runs in (each for column in columns for each in column.runs.items()):
             counts[label][heading] = runs
-    rows: dict[int, dict[str, None]] = defaultdict(dict)
+    by_runs: dict[int, dict[str, None]] = defaultdict(dict)
     for label, by_group in counts.items():
         for heading, runs in by_group.items():
             where = f" on {heading}" if len(set(by_group.values())) > 1 else ""
-            rows[runs][escaped(names[label] + where)] = None
-    if len(rows) == 1:
-        return "" if 1 in rows else f"Every figure is the mean of {max(rows)} runs."
-    means = (f"the mean of {runs} runs for {', '.join(rows[runs])}" for runs in sorted(rows) if runs > 1)
-    return f"A figure is {'; '.join(means)}{'; and from one run otherwise' if 1 in rows else ''}."
+            by_runs[runs][escaped(names[label] + where)] = None
+    if len(by_runs) == 1:
+        return "" if 1 in by_runs else f"Every figure is the mean of {max(by_runs)} runs."
+    means = (f"the mean of {runs} runs for {', '.join(by_runs[runs])}" for runs in sorted(by_runs) if runs > 1)
+    return f"A figure is {'; '.join(means)}{'; and from one run otherwise' if 1 in by_runs else ''}."
 
 
 def _marks(tested: list[Column], against: str | None) -> str:

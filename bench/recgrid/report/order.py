@@ -26,8 +26,14 @@ def _order(task: str, summaries: dict[str, Summary]) -> TextTable:
     orders = ([label for label in each if label in common] for each in figures)
     places = [[order.index(label) + 1 for label in common] for order in orders]
     rows = [
-        [label, *(_moved(own[label], place[row], row + 1) for own, place in zip(figures, places, strict=True))]
-        for row, label in enumerate(common)
+        [
+            label,
+            *(
+                _moved(by_label[label], place[number], number + 1)
+                for by_label, place in zip(figures, places, strict=True)
+            ),
+        ]
+        for number, label in enumerate(common)
     ]
     letters = [chr(ord("A") + number) for number in range(len(summaries))]
     caption = "Each figure, its place, and the places gained on A."
@@ -37,7 +43,7 @@ def _order(task: str, summaries: dict[str, Summary]) -> TextTable:
         tau = ""
         if letter != "A" and len(common) > 1:
             tau = f"; Kendall's tau with A {kendalltau(places[0], place).statistic:.2f}"
-        caption += f" {letter}: {name} ({each.run['protocol']['split']}, {each.headlines[task]}{tau})."
+        caption += f" {letter}: {name} ({each.record['protocol']['split']}, {each.headlines[task]}{tau})."
     return TextTable(f"Order for {task}", ["model", *letters], rows + unplaced, caption)
 
 
@@ -49,14 +55,14 @@ def _unplaced(task: str, summaries: list[Summary], common: list[str]) -> list[li
 
 
 def _plain_figures(summary: Summary, metric: str) -> dict[str, str]:
-    texts = {line.label: f"({figure(line.mean[metric])})" for line in summary.ranked(metric)}
+    texts = {row.label: f"({figure(row.mean[metric])})" for row in summary.ranked(metric)}
     for place, (label, value) in enumerate(_figures(summary, metric).items()):
         texts[label] = figure(value) + ("" if place else " best")
     return texts
 
 
 def _figures(summary: Summary, metric: str) -> dict[str, float]:
-    return {line.label: line.mean[metric] for line in summary.ranked(metric) if line.competes}
+    return {row.label: row.mean[metric] for row in summary.ranked(metric) if row.competes}
 
 
 def _moved(value: float, place: int, first_place: int) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from recgrid.cell.metrics import length
 from recgrid.contract.spec import digest
 from recgrid.report import account, content, records, verdict
-from recgrid.report.example_users import people
+from recgrid.report.example_users import example_panels
 from recgrid.report.summary import Summary
 from recgrid.report.tables import bullets, code_block, markdown, to_csv
 from recgrid.store.folder import Store
@@ -33,7 +33,7 @@ class Chart:
 class Report:
     def __init__(self, summary: Summary, examples: bool = False) -> None:
         """`examples` asks for a few users' histories and lists on the page, which public data has anyway."""
-        self.summary, self.shows_examples = summary, examples or summary.run["data"]["public"]
+        self.summary, self.shows_examples = summary, examples or summary.record["data"]["public"]
         self.title = f"recgrid: {summary.title}"
         self.verdict, self.steps = verdict.verdict(summary), verdict.next_steps(summary)
         self.fit_command = verdict.fit_command(summary)
@@ -51,13 +51,13 @@ class Report:
         summary, charts = self.summary, []
         for metric in summary.headlines.values():
             charts.append(Chart("rows", metric, f"{metric} by model, with 95% intervals"))
-            if len(summary.run["folds"]) > 1:
+            if len(summary.record["folds"]) > 1:
                 charts.append(Chart("folds", metric, f"{metric} by fold"))
-            if any(line.is_timed for line in summary.ranked(metric)):
+            if any(row.is_timed for row in summary.ranked(metric)):
                 charts.append(Chart("time", metric, f"{metric} against time"))
-            if any(f"coverage@{length(metric)}" in line.mean for line in summary.ranked(metric)):
+            if any(f"coverage@{length(metric)}" in row.mean for row in summary.ranked(metric)):
                 charts.append(Chart("coverage", metric, f"{metric} against coverage"))
-        for metric in dict.fromkeys(curve.metric for line in summary.lines for curve in line.curves):
+        for metric in dict.fromkeys(curve.metric for row in summary.rows for curve in row.curves):
             charts.append(Chart("epochs", metric, f"{metric} on validation data, by epoch"))
         return charts
 
@@ -109,29 +109,29 @@ class Report:
         ]
         template = Template((HERE / "page.html").read_text("utf-8"), autoescape=True, trim_blocks=True)
         undrawn = len(charts) < len(self.charts)
-        examples = people(self.summary, store) if self.shows_examples else []
-        return str(template.render(vars(self), pictures=pictures, undrawn=undrawn, people=examples))
+        examples = example_panels(self.summary, store) if self.shows_examples else []
+        return str(template.render(vars(self), pictures=pictures, undrawn=undrawn, examples=examples))
 
     def publish(self, store: Store, charts: bool) -> None:
         """Charts are drawn only if their figures have changed. Outdated ones never stay, and the page is current."""
         files = self._table_files(store)
         store.publish(files)
         state = digest([files, self.title, (HERE / "charts.py").read_bytes()])
-        if store.run.get("drawn") != state or not all((store.path / chart.file).is_file() for chart in self.charts):
-            store.run["drawn"] = None
-            store.withdraw([name for name in store.run["files"] if name.startswith("charts/")])
+        if store.record.get("drawn") != state or not all((store.path / chart.file).is_file() for chart in self.charts):
+            store.record["drawn"] = None
+            store.withdraw([name for name in store.record["files"] if name.startswith("charts/")])
             self._write_texts(store, [], with_page=False)  # drawing takes a while, and may be interrupted
             if charts:
                 self._draw(store)
-                store.run["drawn"] = state
-        if store.run["drawn"]:
+                store.record["drawn"] = state
+        if store.record["drawn"]:
             self._write_texts(store, self.charts, with_page=charts)
-        store.save_run()
+        store.save_record()
 
     def _write_texts(self, store: Store, charts: list[Chart], with_page: bool) -> None:
         """A page that exists is kept current, wanted or not."""
         store.publish({"summary.md": self.markdown(charts)})
-        if with_page or PAGE in store.run["files"]:
+        if with_page or PAGE in store.record["files"]:
             store.publish({PAGE: self.html(store, charts)})
 
     def _table_files(self, store: Store) -> dict[str, str | bytes]:
@@ -144,9 +144,9 @@ class Report:
             "trials.csv": records.trial_records(self.summary),
             "curves.csv": records.curve_records(self.summary),
         }
-        store.withdraw(name for name, own in optional.items() if not own.entries)
-        tables |= {name: own for name, own in optional.items() if own.entries}
-        return {name: to_csv(own.entries, own.columns) for name, own in tables.items()}
+        store.withdraw(name for name, table in optional.items() if not table.entries)
+        tables |= {name: table for name, table in optional.items() if table.entries}
+        return {name: to_csv(table.entries, table.columns) for name, table in tables.items()}
 
     def _draw(self, store: Store) -> None:
         from recgrid.report.charts import draw

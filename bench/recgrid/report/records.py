@@ -23,27 +23,27 @@ def summary_records(summary: Summary) -> Records:
             columns += [f"{name}_low", f"{name}_high", f"{name}_p"]
     if _has_runs(summary):
         columns.append("runs")
-    return Records(columns, [_summary_entry(line, summary) for line in summary.best_first])
+    return Records(columns, [_summary_entry(row, summary) for row in summary.best_first])
 
 
-def _summary_entry(line: Row, summary: Summary) -> dict[str, Any]:
-    entry: dict[str, Any] = {"adapter": line.label, "status": line.status, "note": line.note, "runs": line.runs}
-    entry |= line.mean | {f"{name}_sd": sd for name, sd in line.sd.items()}
-    for name, estimate in line.estimates.items():
+def _summary_entry(row: Row, summary: Summary) -> dict[str, Any]:
+    entry: dict[str, Any] = {"adapter": row.label, "status": row.status, "note": row.note, "runs": row.runs}
+    entry |= row.mean | {f"{name}_sd": sd for name, sd in row.sd.items()}
+    for name, estimate in row.estimates.items():
         margin = estimate.margin
         entry |= {f"{name}_low": estimate.value - margin, f"{name}_high": estimate.value + margin}
-        if line.competes:
-            entry[f"{name}_p"] = summary.comparisons[name].p(line.label)
+        if row.competes:
+            entry[f"{name}_p"] = summary.comparisons[name].p(row.label)
     return entry
 
 
 def fold_records(summary: Summary) -> Records:
     entries = [
-        {"adapter": line.label, "fold": slot.fold + 1, "run": slot.run + 1, "status": result.status}
+        {"adapter": row.label, "fold": slot.fold + 1, "run": slot.run + 1, "status": result.status}
         | result.values
         | {"machine": result.machine, "best_epoch": result.best_epoch}
-        for line in summary.best_first
-        for slot, result in line.cells.items()
+        for row in summary.best_first
+        for slot, result in row.cells.items()
     ]
     columns = ["adapter", "fold", "status", *_figures(summary)]
     if _has_runs(summary):
@@ -58,20 +58,20 @@ def fold_records(summary: Summary) -> Records:
 def segment_records(summary: Summary) -> Records:
     figures = ["users", "rows", *filter(m.is_accuracy, summary.metrics)]
     entries = [
-        {"adapter": line.label, "segment": segment} | {name: line.segment(segment, name) for name in figures}
-        for line in summary.best_first
-        if line.mean
-        for segment in line.segments
+        {"adapter": row.label, "segment": segment} | {name: row.segment(segment, name) for name in figures}
+        for row in summary.best_first
+        if row.mean
+        for segment in row.segments
     ]
     return Records(["adapter", "segment", *figures], entries)
 
 
 def trial_records(summary: Summary) -> Records:
     entries = [
-        {"adapter": line.label, "fold": slot.fold + 1, "trial": number, **asdict(trial)}
-        | {"parameters": grammar.join(line.spec.name, trial.values), "chosen": result.tuning.chose(trial)}
-        for line in summary.best_first
-        for slot, result in line.cells.items()
+        {"adapter": row.label, "fold": slot.fold + 1, "trial": number, **asdict(trial)}
+        | {"parameters": grammar.join(row.spec.name, trial.values), "chosen": result.tuning.chose(trial)}
+        for row in summary.best_first
+        for slot, result in row.cells.items()
         if result.tuning and not slot.run
         for number, trial in enumerate(result.tuning.trials, 1)
     ]
@@ -80,10 +80,10 @@ def trial_records(summary: Summary) -> Records:
 
 def curve_records(summary: Summary) -> Records:
     entries = [
-        {"adapter": line.label, "fold": slot.fold + 1, "run": slot.run + 1, "epoch": epoch}
+        {"adapter": row.label, "fold": slot.fold + 1, "run": slot.run + 1, "epoch": epoch}
         | {"metric": result.curve.metric, "score": score, "chosen": epoch == result.curve.best_epoch}
-        for line in summary.best_first
-        for slot, result in line.cells.items()
+        for row in summary.best_first
+        for slot, result in row.cells.items()
         if result.curve
         for epoch, score in enumerate(result.curve.values, 1)
     ]
@@ -91,10 +91,10 @@ def curve_records(summary: Summary) -> Records:
 
 
 def _has_runs(summary: Summary) -> bool:
-    return any(line.runs > 1 for line in summary.lines)
+    return any(row.runs > 1 for row in summary.rows)
 
 
 def _figures(summary: Summary) -> list[str]:
-    stored = {name for line in summary.lines for result in line.cells.values() for name in result.values}
-    known = dict.fromkeys([*summary.metrics, *summary.run["metrics"], *DIAGNOSTICS, *m.COSTS, "tune_s"])
+    stored = {name for row in summary.rows for result in row.cells.values() for name in result.values}
+    known = dict.fromkeys([*summary.metrics, *summary.record["metrics"], *DIAGNOSTICS, *m.COSTS, "tune_s"])
     return [name for name in known if name in stored]

@@ -58,7 +58,7 @@ class Row:
         return self.spec.name in BASELINES
 
     @property
-    def habit(self) -> str:
+    def behaviour(self) -> str:
         """What a baseline does."""
         return BASELINES[self.spec.name]
 
@@ -133,14 +133,14 @@ class Row:
         return m.mean(np.array([value for value in values if not math.isnan(value)]))
 
 
-def some_of(lines: list[Row]) -> str:
+def some_of(rows: list[Row]) -> str:
     """A short phrase for any number of rows. Where they are many, those of one adapter are counted together."""
-    sizes = Counter(line.spec.name for line in lines)
+    sizes = Counter(row.spec.name for row in rows)
     phrases: Counter[str] = Counter()
-    for line in lines:
-        name = line.spec.name
-        together = len(lines) > MOST_NAMED and name and sizes[name] > 1
-        phrases[f"{sizes[name]} {name} models" if together else line.label] += 1
+    for row in rows:
+        name = row.spec.name
+        together = len(rows) > MOST_NAMED and name and sizes[name] > 1
+        phrases[f"{sizes[name]} {name} models" if together else row.label] += 1
     named = list(phrases)
     if len(named) > MOST_NAMED:
         named[MOST_NAMED - 1 :] = [f"{sum(phrases[each] for each in named[MOST_NAMED - 1 :])} more"]
@@ -152,29 +152,31 @@ def listed(phrases: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(phrases[:-1]), phrases[-1]]))
 
 
-def read_row(stored: RowCells, spec: Spec | None, design: Design, stale: Staleness) -> Row:
-    """`spec` is the row's, if it is one of this command's."""
-    runs = stored.whole_runs
-    cells = {slot: stored.shown[slot] for slot in sorted(stored.slots(runs))} or stored.shown | stored.pending
-    spec = next((cell.spec for cell in cells.values()), spec or Spec(stored.path.name, ""))
-    line = Row(stored.path.name, spec, spec.label)
-    line.cells = {slot: cell.result for slot, cell in cells.items()}
-    line.commands = [cell.command for cell in cells.values()]
+def read_row(row_cells: RowCells, spec: Spec | None, design: Design, stale: Staleness) -> Row:
+    """`spec` is None unless this command runs the row."""
+    runs = row_cells.whole_runs
+    cells = {
+        slot: row_cells.shown[slot] for slot in sorted(row_cells.slots(runs))
+    } or row_cells.shown | row_cells.pending
+    spec = next((cell.spec for cell in cells.values()), spec or Spec(row_cells.path.name, ""))
+    row = Row(row_cells.path.name, spec, spec.label)
+    row.cells = {slot: cell.result for slot, cell in cells.items()}
+    row.commands = [cell.command for cell in cells.values()]
     if runs:
-        _add_figures(line, design)
+        _add_figures(row, design)
         if advice := cells[Slot(0)].result.note:
-            line.notes.append(advice)
+            row.notes.append(advice)
         if any(stale(spec, cell.result.code) for cell in cells.values()):
-            line.status = "stale"
-            line.notes.append("its code or libraries have changed since; run it again")
-        if failure := _failure(stored.shown | stored.pending):
-            line.notes.append(f"keeps its earlier figures, as the latest attempt ended in {': '.join(failure)}")
+            row.status = "stale"
+            row.notes.append("its code or libraries have changed since; run it again")
+        if failure := _failure(row_cells.shown | row_cells.pending):
+            row.notes.append(f"keeps its earlier figures, as the latest attempt ended in {': '.join(failure)}")
     elif failure := _failure(cells):
-        line.status, line.notes = failure[0], [failure[1]]
+        row.status, row.notes = failure[0], [failure[1]]
     else:
-        line.status, line.notes = "incomplete", [f"{_what_is_missing(stored, cells)}; run it again to finish"]
-    line.cells = {slot: replace(result, per_query={}) for slot, result in line.cells.items()}
-    return line
+        row.status, row.notes = "incomplete", [f"{_what_is_missing(row_cells, cells)}; run it again to finish"]
+    row.cells = {slot: replace(result, per_query={}) for slot, result in row.cells.items()}
+    return row
 
 
 def _failure(cells: dict[Slot, Cell]) -> tuple[str, str] | None:
@@ -186,22 +188,22 @@ def _failure(cells: dict[Slot, Cell]) -> tuple[str, str] | None:
     return result.status, result.note if len(unfinished) == len(cells) else f"{slot}: {result.note}"
 
 
-def _what_is_missing(stored: RowCells, cells: dict[Slot, Cell]) -> str:
-    finished = sum(slot in cells for slot in stored.slots(1))
-    if stored.damage:
-        return "; ".join(stored.damage)
-    if finished < stored.folds:
-        return f"{finished} of {stored.folds} folds are stored"
+def _what_is_missing(row_cells: RowCells, cells: dict[Slot, Cell]) -> str:
+    finished = sum(slot in cells for slot in row_cells.slots(1))
+    if row_cells.damage:
+        return "; ".join(row_cells.damage)
+    if finished < row_cells.folds:
+        return f"{finished} of {row_cells.folds} folds are stored"
     return "some folds are from an earlier run"
 
 
-def _add_figures(line: Row, design: Design) -> None:
-    results = list(line.cells.values())
-    by_run = [results[run :: line.runs] for run in range(line.runs)]
+def _add_figures(row: Row, design: Design) -> None:
+    results = list(row.cells.values())
+    by_run = [results[run :: row.runs] for run in range(row.runs)]
     for name in results[0].values:
         if all(name in result.values for result in results):
-            folds = np.array(line.by_fold(name))
-            line.mean[name] = float(folds.mean())
-            line.sd[name] = float(folds.std(ddof=1)) if len(folds) > 1 else math.nan
+            folds = np.array(row.by_fold(name))
+            row.mean[name] = float(folds.mean())
+            row.sd[name] = float(folds.std(ddof=1)) if len(folds) > 1 else math.nan
             if m.is_accuracy(name):
-                line.estimates[name] = estimate(name, by_run, design)
+                row.estimates[name] = estimate(name, by_run, design)

@@ -60,7 +60,10 @@ class Estimate:
     @property
     def margin(self) -> float:
         """Half the width of the 95% interval."""
-        variations = [Variation(own @ own, len(own) - 1) for own in (self.by_user, self.by_fold, self.by_run)]
+        variations = [
+            Variation(deviations @ deviations, len(deviations) - 1)
+            for deviations in (self.by_user, self.by_fold, self.by_run)
+        ]
         error, freedom = _combined(variations, self.least_variance)
         return float(_critical(freedom) * error)
 
@@ -91,7 +94,7 @@ class Comparison:
     """Every row against every other, on one metric."""
 
     labels: list[str]
-    merits: Array
+    signed: Array
     """The figures, signed so that higher is better."""
     adjusted: Array
     """The p of each row (first axis) against each reference (second axis); NaN if the users are too few.
@@ -105,7 +108,7 @@ class Comparison:
 
     @property
     def best(self) -> str:
-        return self.labels[_best(self.merits)]
+        return self.labels[_best(self.signed)]
 
     @property
     def too_few(self) -> bool:
@@ -127,15 +130,15 @@ class Comparison:
 
     def worst_loss(self, label: str) -> float:
         """The far end of the 95% interval of its gap to the best."""
-        own, best = self._pair(label, self.best)
-        return float(self.merits[best] - self.merits[own] + self.margins[own, best])
+        row, best = self._pair(label, self.best)
+        return float(self.signed[best] - self.signed[row] + self.margins[row, best])
 
     def _significant_gap(self, label: str, reference: str) -> float:
         """A row's lead over the reference; 0 if it could be chance, or if either does not compete."""
         if label not in self.labels or reference not in self.labels:
             return 0
-        own, other = self._pair(label, reference)
-        return float(self.merits[own] - self.merits[other]) if self.adjusted[own, other] < LEVEL else 0
+        row, other = self._pair(label, reference)
+        return float(self.signed[row] - self.signed[other]) if self.adjusted[row, other] < LEVEL else 0
 
     def _pair(self, first: str, second: str) -> tuple[int, int]:
         return self.labels.index(first), self.labels.index(second)
@@ -143,7 +146,7 @@ class Comparison:
 
 def compare(metric: str, rows: dict[str, Estimate]) -> Comparison:
     estimates = list(rows.values())
-    merits = m.sign(metric) * np.array([each.value for each in estimates])
+    signed = m.sign(metric) * np.array([each.value for each in estimates])
     # Users and folds are the same for both rows of a pair, but each has runs of its own.
     variations = [_paired([each.by_user for each in estimates]), _paired([each.by_fold for each in estimates])]
     of_runs = np.array([each.by_run @ each.by_run for each in estimates])
@@ -151,11 +154,11 @@ def compare(metric: str, rows: dict[str, Estimate]) -> Comparison:
     variations += [Variation(of_runs, freedom_of_runs), Variation(of_runs[:, None], freedom_of_runs[:, None])]
     errors, freedom = _combined(variations, estimates[0].least_variance)
 
-    gaps, users = abs(merits[:, None] - merits), len(estimates[0].by_user)
+    gaps, users = abs(signed[:, None] - signed), len(estimates[0].by_user)
     with np.errstate(divide="ignore", invalid="ignore"):
         raw = np.nan_to_num(2 * stdtr(freedom, -np.where(gaps > 1e-12, gaps / errors, 0)), nan=1)
-    adjusted = _adjusted(raw, _best(merits)) if users >= FEWEST_USERS else np.where(np.eye(len(rows)), 1, np.nan)
-    return Comparison(list(rows), merits, adjusted, _critical(freedom) * errors, users)
+    adjusted = _adjusted(raw, _best(signed)) if users >= FEWEST_USERS else np.where(np.eye(len(rows)), 1, np.nan)
+    return Comparison(list(rows), signed, adjusted, _critical(freedom) * errors, users)
 
 
 def holm(p: Array) -> Array:
@@ -188,8 +191,8 @@ def _adjusted(raw: Array, best: int) -> Array:
     return adjusted
 
 
-def _best(merits: Array) -> int:
-    return int(np.nan_to_num(merits, nan=-np.inf).argmax())
+def _best(signed: Array) -> int:
+    return int(np.nan_to_num(signed, nan=-np.inf).argmax())
 
 
 def _influences(metric: str, sums: Array, counts: Array) -> Array:

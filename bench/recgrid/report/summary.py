@@ -33,29 +33,29 @@ FOR_MANY_TARGETS = ("ndcg", "recall", "precision", "hit")
 
 @dataclass(frozen=True)
 class Summary:
-    run: RunRecord
+    record: RunRecord
     path: Path
     protocol: Protocol
-    lines: list[Row]
+    rows: list[Row]
     damage: list[str]
     """What is wrong with the folder itself."""
 
     @property
     def title(self) -> str:
-        return f"{self.run['data']['name']}, {self.run['protocol']['split']}"
+        return f"{self.record['data']['name']}, {self.record['protocol']['split']}"
 
     @cached_property
     def metrics(self) -> list[str]:
         """Every stored metric: those of the latest command first."""
-        stored = {name for line in self.lines for name in line.mean if m.kind(name) in m.KINDS}
+        stored = {name for row in self.rows for name in row.mean if m.kind(name) in m.KINDS}
         rest = sorted(stored, key=lambda name: (m.length(name), m.KINDS.index(m.kind(name))))
-        return [name for name in dict.fromkeys([*self.run["metrics"], *rest]) if name in stored]
+        return [name for name in dict.fromkeys([*self.record["metrics"], *rest]) if name in stored]
 
     @cached_property
     def shown(self) -> list[str]:
         """The metrics of the tables: those that decide or were asked for by name, then those that suit the protocol."""
         suited = FOR_ONE_TARGET if self._has_one_target else FOR_MANY_TARGETS
-        latest = self.run["metrics"]
+        latest = self.record["metrics"]
         by_name = [] if set(m.HITS) <= set(map(m.kind, latest)) else latest
         suiting = [name for kind in suited for name in self.metrics if m.kind(name) == kind]
 
@@ -68,26 +68,25 @@ class Summary:
     @property
     def _has_one_target(self) -> bool:
         """Every query has one held-out item."""
-        results = (result for line in self.lines if line.mean for result in line.cells.values())
-        sizes = (own for result in results for name, own in result.segments.items() if name.endswith("users"))
-        return self.protocol.split.stepwise or all(own["rows"] == own["users"] for own in sizes)
+        results = (result for row in self.rows if row.mean for result in row.cells.values())
+        sizes = (segment for result in results for name, segment in result.segments.items() if name.endswith("users"))
+        return self.protocol.split.stepwise or all(segment["rows"] == segment["users"] for segment in sizes)
 
     @cached_property
     def comparisons(self) -> dict[str, Comparison]:
         """For each accuracy metric, among the rows that compete."""
-        rivals = [line for line in self.lines if line.competes]
+        rivals = [row for row in self.rows if row.competes]
         estimates = {
-            name: {line.label: line.estimates[name] for line in rivals if name in line.estimates}
-            for name in self.metrics
+            name: {row.label: row.estimates[name] for row in rivals if name in row.estimates} for name in self.metrics
         }
-        return {name: compare(name, own) for name, own in estimates.items() if own}
+        return {name: compare(name, by_label) for name, by_label in estimates.items() if by_label}
 
     @cached_property
     def headlines(self) -> dict[str, str]:
         """The metric that decides each task: the first of those that the most competing rows share."""
 
         def rivals(metric: str) -> int:
-            return sum(metric in line.mean for line in self.lines if line.competes)
+            return sum(metric in row.mean for row in self.rows if row.competes)
 
         found = {
             task: [name for name in self.metrics if m.kind(name) in m.TASKS[task]] for task in ("ranking", "ratings")
@@ -98,13 +97,13 @@ class Summary:
     def winner(self) -> Row | None:
         """Of the ranking, or else of the ratings."""
         decided = (self.comparisons[metric] for metric in self.headlines.values() if metric in self.comparisons)
-        return next((self.line(comparison.best) for comparison in decided), None)
+        return next((self.row(comparison.best) for comparison in decided), None)
 
     @property
     def best_first(self) -> list[Row]:
         """Every row: by its ranking, then by its ratings, then those with no figures."""
-        ranked = [line for metric in self.headlines.values() for line in self.ranked(metric)]
-        return list(dict.fromkeys([*ranked, *self.lines]))
+        ranked = [row for metric in self.headlines.values() for row in self.ranked(metric)]
+        return list(dict.fromkeys([*ranked, *self.rows]))
 
     @property
     def baselines(self) -> dict[str, tuple[str, ...]]:
@@ -115,58 +114,58 @@ class Summary:
     def baseline(self, task: str) -> Row | None:
         """The best of a task's baselines that compete."""
         baselines = self.leaders(task, 0) if task in self.headlines else []
-        return next((line for line in baselines if line.competes), None)
+        return next((row for row in baselines if row.competes), None)
 
     def leaders(self, task: str, count: int) -> list[Row]:
         """So many of a task's best models, and its baselines, best first."""
         ranked = self.ranked(self.headlines[task])
-        models = sorted((line for line in ranked if not line.is_baseline), key=lambda line: not line.competes)
-        return [line for line in ranked if line in models[:count] or line.spec.name in self.baselines[task]]
+        models = sorted((row for row in ranked if not row.is_baseline), key=lambda row: not row.competes)
+        return [row for row in ranked if row in models[:count] or row.spec.name in self.baselines[task]]
 
     def total(self, count: str) -> int:
         """One of the folds' counts, summed over them."""
-        return sum(fold.get(count, 0) for fold in self.run["folds"])
+        return sum(fold.get(count, 0) for fold in self.record["folds"])
 
-    def described(self, line: Row) -> dict[str, Any]:
+    def described(self, row: Row) -> dict[str, Any]:
         """What run.json says of a row's adapter; older folders say nothing."""
-        return dict(self.run["models"].get(line.folder, {}))
+        return dict(self.record["models"].get(row.folder, {}))
 
     def ranked(self, metric: str) -> list[Row]:
         """The rows that have a metric, best first."""
 
-        def place(line: Row) -> tuple[float, str]:
-            return float(np.nan_to_num(-m.sign(metric) * line.mean[metric], nan=np.inf)), line.label
+        def place(row: Row) -> tuple[float, str]:
+            return float(np.nan_to_num(-m.sign(metric) * row.mean[metric], nan=np.inf)), row.label
 
-        return sorted((line for line in self.lines if metric in line.mean), key=place)
+        return sorted((row for row in self.rows if metric in row.mean), key=place)
 
     def learners(self, metric: str) -> list[Row]:
         """The rows whose epochs were chosen by this metric."""
-        return [line for line in self.lines if line.curves and line.curves[0].metric == metric]
+        return [row for row in self.rows if row.curves and row.curves[0].metric == metric]
 
-    def line(self, label: str) -> Row:
-        return next(line for line in self.lines if line.label == label)
+    def row(self, label: str) -> Row:
+        return next(row for row in self.rows if row.label == label)
 
 
 def summarise(store: Store, stale: Staleness, running: Mapping[str, Spec]) -> Summary:
     """Every row stored in the folder, and those of this command: `running` has their specs, by folder."""
-    protocol = Protocol.from_record(store.run["protocol"])
-    design = Design.of(protocol.split, store.run["folds"])
-    folders = sorted({*store.rows(), *running})
-    lines = [read_row(RowCells(store, folder), running.get(folder), design, stale) for folder in folders]
-    by_folder = {line.folder: line for line in lines}
-    for line in lines:
-        if line.status == "ok" and _has_retuned_member(line, by_folder):
-            line.status = "stale"
-            line.notes.append("a member has been tuned to other values since; run it again")
-    uses = Counter(line.label for line in lines)
-    for line in lines:
-        if uses[line.label] > 1 and line.folder not in running and line.spec.name:  # a default has changed since
-            line.label = grammar.join(line.spec.name, line.spec.parameters) + f" [{line.folder[-8:]}]"
+    protocol = Protocol.from_record(store.record["protocol"])
+    design = Design.of(protocol.split, store.record["folds"])
+    folders = sorted({*store.row_folders(), *running})
+    rows = [read_row(RowCells(store, folder), running.get(folder), design, stale) for folder in folders]
+    by_folder = {row.folder: row for row in rows}
+    for row in rows:
+        if row.status == "ok" and _has_retuned_member(row, by_folder):
+            row.status = "stale"
+            row.notes.append("a member has been tuned to other values since; run it again")
+    uses = Counter(row.label for row in rows)
+    for row in rows:
+        if uses[row.label] > 1 and row.folder not in running and row.spec.name:  # a default has changed since
+            row.label = grammar.join(row.spec.name, row.spec.parameters) + f" [{row.folder[-8:]}]"
     damage = [] if store.ids_are_intact() else [f"{IDS} is missing or damaged; the next run writes it again"]
-    summary = Summary(store.run, store.path, protocol, lines, damage)
-    for line in lines:
-        if line.mean:
-            line.notes += _flags(line, summary)
+    summary = Summary(store.record, store.path, protocol, rows, damage)
+    for row in rows:
+        if row.mean:
+            row.notes += _flags(row, summary)
     return summary
 
 
@@ -194,22 +193,22 @@ def stored_metrics(asked: Iterable[str], summaries: Collection[Summary]) -> list
     return list(dict.fromkeys(names))
 
 
-def _flags(line: Row, summary: Summary) -> Iterator[str]:
-    if line.blind:
+def _flags(row: Row, summary: Summary) -> Iterator[str]:
+    if row.blind:
         yield "had no history to go on, so it wins nothing; cold-users:known=0.8 gives it one"
         return
-    if line.label not in HOPELESS:
+    if row.label not in HOPELESS:
         ranking = summary.comparisons.get(summary.headlines.get("ranking", ""))
-        if ranking and ranking.shown_worse(line.label, than="popularity"):
+        if ranking and ranking.shown_worse(row.label, than="popularity"):
             yield "ranks below popularity"
         error = summary.headlines.get("ratings")
-        if error and line.mean.get(error, 0) >= line.mean.get(f"{error}_of_mean", np.inf):
+        if error and row.mean.get(error, 0) >= row.mean.get(f"{error}_of_mean", np.inf):
             yield "predicts ratings no better than the mean"
-    if line.mean.get("short_lists", 0) >= OFTEN:
-        yield f"{line.mean['short_lists']:.0%} of its lists are short"
-    if line.mean.get("no_opinion", 0) >= OFTEN:
-        yield f"falls back to the mean for {line.mean['no_opinion']:.0%} of ratings"
-    searches = [result.tuning for slot, result in line.cells.items() if result.tuning and not slot.run]
+    if row.mean.get("short_lists", 0) >= OFTEN:
+        yield f"{row.mean['short_lists']:.0%} of its lists are short"
+    if row.mean.get("no_opinion", 0) >= OFTEN:
+        yield f"falls back to the mean for {row.mean['no_opinion']:.0%} of ratings"
+    searches = [result.tuning for slot, result in row.cells.items() if result.tuning and not slot.run]
     if lost := sum(search.timeouts for search in searches):
         trials = sum(len(search.trials) for search in searches)
         yield f"{lost} of its {trials} trials timed out, so it is tuned again next time; raise --timeout"

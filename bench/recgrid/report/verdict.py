@@ -28,8 +28,8 @@ class _Decision:
     def __init__(self, summary: Summary, task: str, metric: str) -> None:
         self.summary, self.metric, self.for_lists = summary, metric, task == "ranking"
         self.comparison: Comparison = summary.comparisons[metric]
-        self.best, self.baseline = summary.line(self.comparison.best), summary.baseline(task)
-        self.others = [line for line in summary.ranked(metric) if line.competes and line is not self.best]
+        self.best, self.baseline = summary.row(self.comparison.best), summary.baseline(task)
+        self.others = [row for row in summary.ranked(metric) if row.competes and row is not self.best]
         self.lost = self._lost_periods()
 
     def paragraph(self) -> str:
@@ -40,19 +40,19 @@ class _Decision:
 
     def _lost_periods(self) -> dict[int, Row]:
         """The periods, from 0, in which another model beat the best one, each with its own winner."""
-        if len(self.summary.run["periods"]) < 2:
+        if len(self.summary.record["periods"]) < 2:
             return {}
-        lines = [self.best, *self.others]
-        scores = m.sign(self.metric) * np.array([line.by_fold(self.metric) for line in lines])
+        rows = [self.best, *self.others]
+        scores = m.sign(self.metric) * np.array([row.by_fold(self.metric) for row in rows])
         winners = np.nan_to_num(scores, nan=-np.inf).argmax(axis=0)
-        return {period: lines[winner] for period, winner in enumerate(winners) if winner}
+        return {period: rows[winner] for period, winner in enumerate(winners) if winner}
 
     def _choice(self) -> str:
         best, baseline = self.best, self.baseline
         if best.is_baseline and not self.others:
-            return f"there is only {best.label}, which just {best.habit}"
+            return f"there is only {best.label}, which just {best.behaviour}"
         if best.is_baseline:
-            return f"{'on average ' if self.lost else ''}no model beats {best.label}, which just {best.habit}"
+            return f"{'on average ' if self.lost else ''}no model beats {best.label}, which just {best.behaviour}"
         if not self.for_lists and best.mean[self.metric] >= best.mean.get(f"{self.metric}_of_mean", float("inf")):
             return f"no model beats guessing the mean rating; {best.label} comes nearest"
         if self.comparison.too_few:
@@ -69,7 +69,7 @@ class _Decision:
         if best.is_baseline:
             return f"{score}."
         base = baseline.mean[self.metric]
-        return f"{score}. That is {_lead(value, base)} the {base:.4f} of {baseline.label}, which {baseline.habit}."
+        return f"{score}. That is {_lead(value, base)} the {base:.4f} of {baseline.label}, which {baseline.behaviour}."
 
     def _hits(self) -> str:
         hit, baseline = f"hit@{m.length(self.metric)}", self.baseline
@@ -94,7 +94,7 @@ class _Decision:
             return ""
         if self.comparison.too_few:
             return f"The users who count, {self.comparison.users}, are too few to tell the models apart."
-        level = [line for line in self.others if self.comparison.level(line.label)]
+        level = [row for row in self.others if self.comparison.level(row.label)]
         chance = f"Its lead over {some_of(level)} could be chance." if level else ""
         if self.lost:
             return f"{self._losses()} {chance}".strip()
@@ -102,7 +102,7 @@ class _Decision:
 
     def _losses(self) -> str:
         """Many periods go by their numbers alone."""
-        periods = self.summary.run["periods"]
+        periods = self.summary.record["periods"]
         opening = f"It lost {len(self.lost)} of the {len(periods)} periods"
         if len(self.lost) > MOST_NAMED:
             numbers = listed([str(period + 1) for period in self.lost])
@@ -115,26 +115,26 @@ class _Decision:
 
     def _speed(self) -> str:
         best = self.best
-        faster = [line for line in self.others if line.seconds < best.seconds and not line.is_baseline]
+        faster = [row for row in self.others if row.seconds < best.seconds and not row.is_baseline]
         if not faster or best.is_baseline or self.comparison.too_few:
             return ""
         tolerated = TOLERATED_LOSS * best.mean[self.metric]
-        close = [line for line in faster if self.comparison.worst_loss(line.label) <= tolerated]
+        close = [row for row in faster if self.comparison.worst_loss(row.label) <= tolerated]
         if not close:
             return ""
-        fastest = min(close, key=lambda line: line.seconds)
+        fastest = min(close, key=lambda row: row.seconds)
         return (
             f"To save time, use {fastest.label}: it scores at most {TOLERATED_LOSS:.0%} worse, "
             f"and takes {fastest.seconds:.3f} s against {best.seconds:.3f} s."
         )
 
 
-def _counted_users(summary: Summary, line: Row, metric: str) -> str:
+def _counted_users(summary: Summary, row: Row, metric: str) -> str:
     """Whose lists a figure is about, over all folds."""
-    counted, folds = len(line.estimates[metric].by_user), summary.run["folds"]
+    counted, folds = len(row.estimates[metric].by_user), summary.record["folds"]
     in_fold = (
         len(np.unique(result.users)) + folds[slot.fold]["users with nothing held out"]
-        for slot, result in line.cells.items()
+        for slot, result in row.cells.items()
     )
     everyone = max(counted, *in_fold)
     if counted == everyone:
@@ -144,7 +144,7 @@ def _counted_users(summary: Summary, line: Row, metric: str) -> str:
 
 
 def _who_counts(summary: Summary) -> str:
-    protocol, periods = summary.protocol, len(summary.run["periods"])
+    protocol, periods = summary.protocol, len(summary.record["periods"])
     item = "a new item" if protocol.seen == "hide" and not protocol.split.moves_pairs else "an item"
     if protocol.relevant is not None:
         item += f" rated at least {protocol.relevant:g}"
@@ -180,29 +180,29 @@ def next_steps(summary: Summary) -> list[str]:
     """Only those that the folder shows no sign of, and that have something to work on."""
     if not summary.winner:
         return []
-    models = [line for line in summary.best_first if line.competes and not line.is_baseline]
+    models = [row for row in summary.best_first if row.competes and not row.is_baseline]
     steps = []
     if "ranking" in summary.headlines and not summary.baseline("ranking"):
         steps.append(f"--adapter {summary.baselines['ranking'][0]} adds a baseline: the score that a model must beat.")
-    if len(models) < 2 and not any(line.spec.default for line in summary.lines):
+    if len(models) < 2 and not any(row.spec.default for row in summary.rows):
         steps.append("--adapter default compares the usual models.")
     if untuned := _untuned(summary, models):
         steps.append(f"--tune 20 searches for better settings, and can change the order. Untuned: {some_of(untuned)}.")
-    if len(models) > 1 and not any(line.spec.members for line in summary.lines):
+    if len(models) > 1 and not any(row.spec.members for row in summary.rows):
         steps.append("--blend adds a model that learns to combine the others.")
     return steps
 
 
 def _untuned(summary: Summary, models: list[Row]) -> list[Row]:
-    tuned = {line.spec.name for line in models if line.spec.trials}
-    tunable = (line for line in models if summary.described(line).get("tunable", line.spec.parameters))
-    return [line for line in tunable if line.spec.name not in tuned and not line.spec.members]
+    tuned = {row.spec.name for row in models if row.spec.trials}
+    tunable = (row for row in models if summary.described(row).get("tunable", row.spec.parameters))
+    return [row for row in tunable if row.spec.name not in tuned and not row.spec.members]
 
 
 def fit_command(summary: Summary) -> str:
     """Empty if there is no winner, or it holds a model that no command can name, such as an instance from Python."""
     if not summary.winner or not all(part.source for part in summary.winner.final_spec.parts):
         return ""
-    in_memory = re.findall(rf"--(?:{'|'.join(TABLES)}) {IN_MEMORY}\b", summary.run["command"])
+    in_memory = re.findall(rf"--(?:{'|'.join(TABLES)}) {IN_MEMORY}\b", summary.record["command"])
     words = ["recgrid", "fit", "--from", str(summary.path), *" ".join(in_memory).split()]
-    return command_line([*words, "--out", f"{file_name(summary.run['data']['name'])}.recgrid"])
+    return command_line([*words, "--out", f"{file_name(summary.record['data']['name'])}.recgrid"])

@@ -28,8 +28,8 @@ def deliver(batches: Iterable[Batch], out: Path | None) -> None:
         export(batches, out)
         return
     entries = (dict(zip(batch, row, strict=True)) for batch in batches for row in zip(*batch.values(), strict=True))
-    for heading, own in groupby(entries, _heading):
-        if not show("\n".join([printable(heading), *map(_shown, own), ""])):
+    for heading, group in groupby(entries, _heading):
+        if not show("\n".join([printable(heading), *map(_shown, group), ""])):
             return
 
 
@@ -65,7 +65,7 @@ def frame(batches: Iterable[Batch], out: Any = None) -> "DataFrame":
         export([whole], Path(out))
     # pandas takes longer to work out the types of a short list's columns and names than a model takes to make it.
     names = _index(tuple(whole))
-    columns = (pd.array(own, names.dtype) if own.dtype == object else own for own in whole.values())
+    columns = (pd.array(column, names.dtype) if column.dtype == object else column for column in whole.values())
     table = pd.DataFrame(dict(enumerate(columns)), copy=False)
     table.columns = names.copy()
     return table
@@ -86,7 +86,7 @@ def export(batches: Iterable[Batch], path: Path) -> None:
     kind = path.suffix.lower()
     if kind not in (".csv", ".parquet"):
         raise RecgridError(f"--out must end in .csv or .parquet, not {path.name!r}")
-    tables = (pa.table({name: _column(own, kind) for name, own in batch.items()}) for batch in batches)
+    tables = (pa.table({name: _column(column, kind) for name, column in batch.items()}) for batch in batches)
     first, count = next(tables), 0
     if path.exists() and _header(path) != first.column_names:
         raise RecgridError(f"{path} exists and is not a file of such lists by recgrid; move it, or give another --out")

@@ -54,10 +54,10 @@ def fit_model(options: FitOptions) -> Fitted:
 
 
 def _fit_measured(options: FitOptions) -> Fitted:
-    run = read_measured(options)
-    data, protocol = _data(run.options, list(run.models.adapters.values()))
-    fitted = Fitted(run.spec.label, data, replace(protocol, split=run.split), options.threads, options.device)
-    return _fit(fitted, run.models, run.spec, run.blending)
+    measured = read_measured(options)
+    data, protocol = _data(measured.options, list(measured.models.adapters.values()))
+    fitted = Fitted(measured.spec.label, data, replace(protocol, split=measured.split), options.threads, options.device)
+    return _fit(fitted, measured.models, measured.spec, measured.blending)
 
 
 def _fit(fitted: Fitted, models: Models, spec: Spec, blending: Blending | None) -> Fitted:

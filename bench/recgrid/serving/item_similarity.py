@@ -16,13 +16,13 @@ PRIOR_USERS = 5
 
 
 class ItemSimilarity:
-    """An item is a position in `catalogue`, which begins with the model's items. Similar ones are among the model's."""
+    """An item is a position in `with_new_items`, which begins with the model's. Only those are ever found similar."""
 
     def __init__(self, train: Train, data: Dataset) -> None:
         self.train, self.data = train, data
 
     def cosines(self, items: Array) -> Block:
-        """Between the items' audiences; for new stock, which has none, between their features."""
+        """Between the items' audiences; for a new item, which has none, between their features."""
         is_new = ~self.is_liked(items)
         if not is_new.any():
             return self._by_audience(items)
@@ -34,7 +34,7 @@ class ItemSimilarity:
         return liked
 
     @cached_property
-    def catalogue(self) -> Dataset:
+    def with_new_items(self) -> Dataset:
         return self.data.with_new_items()
 
     @cached_property
@@ -47,7 +47,7 @@ class ItemSimilarity:
 
     @cached_property
     def _by_content(self) -> "kernels.Product":
-        features = self.catalogue.item_features
+        features = self.with_new_items.item_features
         return _cosines(hstack([features.indicators(), incidence(map(words, features.documents()))], format="csr"))
 
 

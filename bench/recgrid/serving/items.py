@@ -19,7 +19,7 @@ from recgrid.terminal import say
 CANDIDATES = 8
 
 
-class Stock:
+class Catalogue:
     """A data set's items, by id and by title."""
 
     def __init__(self, data: Dataset) -> None:
@@ -61,9 +61,9 @@ class Stock:
         texts = [as_id(each) for each in given]
         matches = [self._matches(text) for text in texts]
         if not all(matches):
-            self._note_unknown([text for text, own in zip(texts, matches, strict=True) if not own], texts, flag)
+            self._note_unknown([text for text, places in zip(texts, matches, strict=True) if not places], texts, flag)
         mask = np.zeros(len(self.ids), bool)
-        mask[[place for own in matches for place in own]] = True
+        mask[[place for places in matches for place in places]] = True
         return mask
 
     def _matches(self, text: str) -> list[int]:
@@ -102,13 +102,15 @@ class Stock:
         (keys, yearless), key = self._keys, _key(text)
         near: list[int] = []
         for column, wanted in ((self.titles, text), (keys, key), (yearless, key)):
-            near = near or [place for place, own in enumerate(column) if own == wanted and wanted]
+            near = near or [place for place, candidate in enumerate(column) if candidate == wanted and wanted]
         if len(near) == 1:
             return near[0]
         problem = "is ambiguous" if near else "is not an item's id or title"
         if not near:
             close = get_close_matches(key, yearless, CANDIDATES)
-            near = [place for place, own in enumerate(keys) if key in own] or [yearless.index(own) for own in close]
+            near = [place for place, candidate in enumerate(keys) if key in candidate] or [
+                yearless.index(candidate) for candidate in close
+            ]
         shown = [_described(self.titles[place], self.ids[place]) for place in near[:CANDIDATES]]
         more = f" and {len(near) - CANDIDATES} more" if len(near) > CANDIDATES else ""
         raise RecgridError(f"{flag} {text!r} {problem}" + (f"; did you mean {', '.join(shown)}{more}?" if near else ""))

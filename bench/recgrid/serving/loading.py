@@ -97,7 +97,7 @@ def _unpacked(name: str, content: Array) -> Path:
 
 
 def _restored(part: Part, stored: dict[str, Any], archive: Archive, fitted: Fitted, path: Path) -> Part:
-    """A built-in must give its saved scores. An adapter of someone's own that cannot is fitted again."""
+    """A built-in must give its saved scores. A user's adapter that cannot is fitted again."""
     scores = None if stored["probe"] is None else archive.array(stored["probe"])
     cause = stored.get("unstored") or _edit(part, stored)
     if not cause:
@@ -118,7 +118,7 @@ def _restored(part: Part, stored: dict[str, Any], archive: Archive, fitted: Fitt
 
 
 def _edit(part: Part, stored: dict[str, Any]) -> str | None:
-    marks = asdict(part.source.definition), migration.format_1_mark(part.source)
+    marks = asdict(part.source.state_code), migration.format_1_mark(part.source)
     return None if part.spec.is_built_in or stored["code"] in marks else "its code has been edited since it was saved"
 
 

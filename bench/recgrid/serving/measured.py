@@ -46,9 +46,9 @@ def _chosen_row(summary: Summary, labels: list[str]) -> Row:
     if len(labels) > 1:
         raise RecgridError("with --from, --adapter takes one label from the run's table")
     if labels:
-        if labels[0] not in (known := [row.label for row in summary.lines]):
+        if labels[0] not in (known := [row.label for row in summary.rows]):
             raise unknown(f"model of {summary.path}", labels[0], known)
-        row = summary.line(labels[0])
+        row = summary.row(labels[0])
     else:
         # A stale row wins no comparison, but to save the runner-up in its place would surprise.
         contenders = [row for row in summary.best_first if row.competes or row.status == "stale"]

@@ -25,7 +25,7 @@ def upgraded(about: dict[str, Any], archive: Archive) -> dict[str, Any]:
 
 
 def format_1_mark(source: Source) -> str:
-    texts = source.classes.values() if source.origin is None else map(bytes.splitlines, source.own_files.values())
+    texts = source.classes.values() if source.origin is None else map(bytes.splitlines, source.imported_files.values())
     return digest([_HARNESS, *texts])
 
 

@@ -14,12 +14,12 @@ from recgrid.errors import RecgridError, unknown
 from recgrid.options import PARSING, DataOptions, several
 from recgrid.serving.export import Batch, frame
 from recgrid.serving.fitted import Fitted
-from recgrid.serving.items import Stock
-from recgrid.serving.lists import Lister, ListOptions
+from recgrid.serving.items import Catalogue
+from recgrid.serving.lists import ListOptions, Server
 from recgrid.serving.model_file import save
 from recgrid.serving.options import RecommendOptions
 from recgrid.serving.similar import similar_batches
-from recgrid.serving.users import People
+from recgrid.serving.users import UserQueries
 from recgrid.terminal import say
 
 if TYPE_CHECKING:
@@ -66,67 +66,71 @@ class Model:
         only: Any = None,
         seen: str | None = None,
         explore: float = 0.0,
-        **reading: Any,
+        **parsing: Any,
     ) -> Iterator[Batch]:
         """What `recommend` gives, as dicts of columns, a bounded number of lines at a time."""
-        lister, groups = self._lister, []
-        _refuse_unknown(reading, self.list_batches, PARSING)
+        server, groups = self._server, []
+        _refuse_unknown(parsing, self.list_batches, PARSING)
         options = self._list_options(top, exclude, only, seen, explore)
         if all_users:
-            groups.append(lister.audience.everyone())
+            groups.append(server.query_builder.everyone())
         if users := several(user):
-            groups += lister.audience.users(users)
+            groups += server.query_builder.users(users)
         if likes := several(like):
-            groups.append(lister.audience.stranger(lister.stock.named(likes, "--like")))
+            groups.append(server.query_builder.new_user(server.catalogue.named(likes, "--like")))
         if history is not None:
-            groups.append(lister.audience.stranger(lister.stock.known(several(history), "the history")))
+            groups.append(server.query_builder.new_user(server.catalogue.known(several(history), "the history")))
         if histories is not None:
-            groups.append(self._read_people(DataOptions(dataset=histories, ordered=True, **reading)))
+            groups.append(self._read_histories(DataOptions(dataset=histories, ordered=True, **parsing)))
         if not groups or (all_users and len(groups) > 1):
             raise RecgridError(
                 "say who the lists are for: user=, history=, like= or histories=, or else all_users=True"
             )
-        return lister.batches(groups, options)
+        return server.batches(groups, options)
 
     def similar_batches(
         self, item: Any = (), *, all_items: bool = False, top: int = 10, exclude: Any = None, only: Any = None
     ) -> Iterator[Batch]:
         """What `similar` gives, as dicts of columns. The filters apply to the similar items."""
-        lister, named = self._lister, several(item)
+        server, named = self._server, several(item)
         if bool(named) == all_items:
             raise RecgridError("say which items the lists are for: item=, or else all_items=True")
-        items = np.arange(len(lister.offered), dtype=np.int32) if all_items else self._catalogue.named(named, "--item")
-        return similar_batches(lister, self._catalogue, items, top, self._list_options(top, exclude, only).allowed)
+        items = (
+            np.arange(len(server.offered), dtype=np.int32) if all_items else self._with_new_items.named(named, "--item")
+        )
+        return similar_batches(server, self._with_new_items, items, top, self._list_options(top, exclude, only).allowed)
 
     @cached_property
-    def _lister(self) -> Lister:
-        return Lister(self._fitted)
+    def _server(self) -> Server:
+        return Server(self._fitted)
 
     @cached_property
-    def _catalogue(self) -> Stock:
-        return Stock(self._lister.similarity.catalogue)
+    def _with_new_items(self) -> Catalogue:
+        return Catalogue(self._server.similarity.with_new_items)
 
     def _list_options(
         self, top: int, exclude: Any, only: Any, seen: str | None = None, explore: float = 0.0
     ) -> ListOptions:
         for name, value in {"top": top, "seen": seen, "explore": explore}.items():
             RecommendOptions.check(name, value)
-        allowed = self._lister.stock.allowed(self._lister.offered, exclude, only)
+        allowed = self._server.catalogue.allowed(self._server.offered, exclude, only)
         return ListOptions(top, allowed, (seen or self._fitted.protocol.seen) == "hide", explore)
 
-    def _read_people(self, options: DataOptions) -> People:
+    def _read_histories(self, options: DataOptions) -> UserQueries:
         from recgrid.read.extras import read_histories
 
-        data, stock = read_histories(options), self._lister.stock
+        data, catalogue = read_histories(options), self._server.catalogue
         for note in data.notes:
             say(note)
-        places = stock.known(data.item_ids, "--histories")
+        places = catalogue.known(data.item_ids, "--histories")
         if (places < 0).all():
-            raise RecgridError(f"the model knows no item of --histories; its ids look like {stock.ids[0]!r}")
-        return self._lister.audience.strangers(data.user_ids, replace(data.events, items=places[data.events.items]))
+            raise RecgridError(f"the model knows no item of --histories; its ids look like {catalogue.ids[0]!r}")
+        return self._server.query_builder.new_users(
+            data.user_ids, replace(data.events, items=places[data.events.items])
+        )
 
 
 def _refuse_unknown(given: Iterable[str], method: Callable[..., object], also: Iterable[str] = ()) -> None:
     for option in given:
         if option not in (names := [*inspect.signature(method).parameters, *also]):
-            raise unknown("option", option, [name for name in names if name != "reading"])
+            raise unknown("option", option, [name for name in names if name != "parsing"])

@@ -83,7 +83,7 @@ def _stored_part(part: Part, fitted: Fitted, arrays: Arrays) -> dict[str, Any]:
     stored = {
         "spec": asdict(part.spec),
         "inputs": {name: [file.path.name, arrays.add(file.content)] for name, file in part.source.inputs.items()},
-        "code": asdict(part.source.definition),
+        "code": asdict(part.source.state_code),
         "state_version": part.adapter.state_version,
         "probe": arrays.add(scores),
     }

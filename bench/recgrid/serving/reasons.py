@@ -1,4 +1,4 @@
-"""Which of a person's items lie behind each recommendation."""
+"""Which of a user's items lie behind each recommendation."""
 
 from collections.abc import Callable
 from functools import cached_property, partial
@@ -19,7 +19,7 @@ Link = Callable[[Array, Array], Array]
 
 
 class Reasons:
-    """For some recommendations: `items`, each for the person in that row of `likes` which `owners` names, in runs."""
+    """Recommendation i is of `items[i]`, to the user in row `owners[i]` of `likes`. `owners` is sorted."""
 
     def __init__(self, similarity: ItemSimilarity, likes: csr_array, owners: Array, items: Array) -> None:
         self.similarity, self.likes, self.owners, self.items = similarity, likes, owners, items
@@ -54,14 +54,16 @@ class Reasons:
     def _strongest(self, entries: Array, link: Link) -> None:
         step = max(1, BLOCK_ENTRIES // max(int(self._sizes.max()), 1))
         for start in range(0, len(entries), step):
-            own = entries[start : start + step]
-            sizes, items = self._sizes[self.owners[own]], self.items[own]
+            part = entries[start : start + step]
+            sizes, items = self._sizes[self.owners[part]], self.items[part]
             indptr = np.append(0, sizes.cumsum()).astype(np.int32)
             if indptr[-1]:
-                places = np.arange(indptr[-1]) + np.repeat(self.likes.indptr[self.owners[own]] - indptr[:-1], sizes)
+                places = np.arange(indptr[-1]) + np.repeat(self.likes.indptr[self.owners[part]] - indptr[:-1], sizes)
                 liked = self.likes.indices[places]
-                block = Distinct((link(liked, np.repeat(items, sizes)), liked, indptr), (len(own), self.likes.shape[1]))
-                self.found[own], self.weights[own] = kernels.top_n(block, SHOWN, 0, items)
+                block = Distinct(
+                    (link(liked, np.repeat(items, sizes)), liked, indptr), (len(part), self.likes.shape[1])
+                )
+                self.found[part], self.weights[part] = kernels.top_n(block, SHOWN, 0, items)
 
     @property
     def _like_keys(self) -> Array:

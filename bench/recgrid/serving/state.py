@@ -71,9 +71,9 @@ class Classes:
         return kind
 
     def _admits(self, kind: type) -> bool:
-        is_own = f"{kind.__module__}.".startswith((f"{self.home}.", f"{_TORCH}."))
+        is_admitted_module = f"{kind.__module__}.".startswith((f"{self.home}.", f"{_TORCH}."))
         is_plain = not any("__new__" in vars(base) for base in kind.__mro__[:-1]) and "__dict__" in dir(kind)
-        return is_own and is_plain and "<locals>" not in kind.__qualname__
+        return is_admitted_module and is_plain and "<locals>" not in kind.__qualname__
 
 
 def learnt(thing: object) -> dict[str, Any]:
@@ -127,7 +127,11 @@ class Writer:
             return ["activation", names[0]]
         if torch and kind is torch.device:
             return ["device"]
-        return ["object", *self.classes.name_of(kind), {name: self._stored(own) for name, own in learnt(value).items()}]
+        return [
+            "object",
+            *self.classes.name_of(kind),
+            {name: self._stored(attribute) for name, attribute in learnt(value).items()},
+        ]
 
     def _array(self, value: Any) -> list[Any]:
         if value.dtype.kind in "biuf":

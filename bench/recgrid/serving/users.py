@@ -1,4 +1,4 @@
-"""Whom lists are for: users of the training data, and strangers who bring a history."""
+"""Whom lists are for: users of the training data, and new users who bring a history."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ NEW_PERSON = "(new person)"
 
 
 @dataclass(frozen=True)
-class People:
+class UserQueries:
     names: Array
     users: Array
     """Each one's position in training, or -1."""
@@ -29,38 +29,38 @@ class People:
     def __len__(self) -> int:
         return len(self.users)
 
-    def take(self, chosen: slice) -> "People":
-        return People(self.names[chosen], self.users[chosen], self.histories and self.histories.take(chosen))
+    def take(self, chosen: slice) -> "UserQueries":
+        return UserQueries(self.names[chosen], self.users[chosen], self.histories and self.histories.take(chosen))
 
 
-class Audience:
-    """Makes people for a model of this data."""
+class QueryBuilder:
+    """Turns ids and events into queries for a model of this data."""
 
     def __init__(self, data: Dataset, protocol: Protocol) -> None:
         self.data, self.protocol = data, protocol
 
-    def everyone(self) -> People:
-        return People(self.data.user_ids, np.arange(len(self.data.user_ids)))
+    def everyone(self) -> UserQueries:
+        return UserQueries(self.data.user_ids, np.arange(len(self.data.user_ids)))
 
-    def users(self, ids: Iterable[object]) -> list[People]:
+    def users(self, ids: Iterable[object]) -> list[UserQueries]:
         """The known ones; then the others, who have no history."""
         places = {name: place_of(name, self._places) for name in (as_id(each).strip() for each in ids)}
         known = np.array(list(dict.fromkeys(place for place in places.values() if place >= 0)), np.int64)
         unknown = np.array([name for name, place in places.items() if place < 0], object)
         if not len(unknown):
-            return [People(self.data.user_ids[known], known)]
+            return [UserQueries(self.data.user_ids[known], known)]
         say(
             f"{len(unknown):,} of {len(places):,} users are unknown, such as {unknown[0]!r} (ids look like "
             f"{self.data.user_ids[0]!r}); they get the list for someone with no history"
         )
         nothing = np.zeros(0, np.int32)
-        return [People(self.data.user_ids[known], known), self.strangers(unknown, Events(nothing, nothing))]
+        return [UserQueries(self.data.user_ids[known], known), self.new_users(unknown, Events(nothing, nothing))]
 
-    def stranger(self, items: Array) -> People:
+    def new_user(self, items: Array) -> UserQueries:
         """One who chose these items, in this order. -1 stands for an unknown item."""
-        return self.strangers(np.array([NEW_PERSON], object), Events(np.zeros(len(items), np.int32), items))
+        return self.new_users(np.array([NEW_PERSON], object), Events(np.zeros(len(items), np.int32), items))
 
-    def strangers(self, names: Array, events: Events) -> People:
+    def new_users(self, names: Array, events: Events) -> UserQueries:
         """The events' users are positions in `names`. Those of the item -1 are left out.
 
         A user who has features but no training events is known by them, as in a run.
@@ -73,7 +73,7 @@ class Audience:
             events = replace(events, counts=None).take(events.standing())
         timeline = Timeline.plain(events, (len(names), len(self.data.item_ids)), self.protocol)
         users = np.array([self._without_events.get(name, -1) for name in names])
-        return People(names, users, timeline.histories(np.arange(len(names))).as_users(users))
+        return UserQueries(names, users, timeline.histories(np.arange(len(names))).as_users(users))
 
     def _completed(self, events: Events) -> Events:
         """With the training data's columns. What the events do not say is: just now, once, and at the top rating."""

@@ -43,6 +43,7 @@ class Examples:
     in_order: bool
     """Whether the data says which events are the latest."""
     people: list[ExampleUser]
+    """The example users. examples.json stores them under this name."""
     titles: list[str]
     """Of every item, since any may reach a list; its id where it has none."""
 
@@ -50,11 +51,11 @@ class Examples:
         return json.dumps(vars(self), default=asdict).encode()
 
     def lists(self, cell: Path) -> list[list[int]]:
-        """Each person's list in one cell's file; none if that cannot be read."""
+        """Each user's list in one cell's file; none if that cannot be read."""
         try:
             with read_archive(cell) as archive:
                 users, lists = archive.array("users"), archive.array("lists")
-                chosen = (lists[users == person.user][person.earlier_queries] for person in self.people)
+                chosen = (lists[users == example.user][example.earlier_queries] for example in self.people)
                 return [items[items >= 0].tolist() for items in chosen]
         except (FileNotFoundError, Damaged):
             return []
@@ -64,8 +65,8 @@ def read_examples(file: Path) -> Examples | None:
     """None if the file is missing, as it is in older folders, or damaged."""
     try:
         plain = json.loads(file.read_bytes())
-        people = [ExampleUser(*(person[each.name] for each in fields(ExampleUser))) for person in plain["people"]]
-        return Examples(**plain | {"people": people})
+        users = [ExampleUser(*(user[each.name] for each in fields(ExampleUser))) for user in plain["people"]]
+        return Examples(**plain | {"people": users})
     except (OSError, ValueError, KeyError, TypeError):
         return None
 
@@ -77,8 +78,8 @@ def choose_examples(data: Dataset, protocol: Protocol, folds: list[Fold]) -> Exa
     one_each = counted[np.unique(queries.users[counted], return_index=True)[1]]
     by_length = one_each[np.argsort(queries.history[one_each], kind="stable")].tolist()
     chosen = dict.fromkeys(by_length[int(share * len(by_length))] for share in QUARTILES if by_length)
-    people = [_shown(queries, query, data) for query in chosen]
-    return Examples(len(folds) - 1, bool(data.events.chronology), people, data.item_names.tolist())
+    users = [_shown(queries, query, data) for query in chosen]
+    return Examples(len(folds) - 1, bool(data.events.chronology), users, data.item_names.tolist())
 
 
 def _of_some_users(fold: Fold, seed: int) -> Fold:

@@ -16,11 +16,11 @@ from recgrid.contract.spec import Spec, digest
 from recgrid.errors import RecgridError
 from recgrid.store.atomic import PARTIAL, explained, write
 from recgrid.store.cells import Cell
-from recgrid.store.formats import FORMAT, RunRecord, upgraded_run
+from recgrid.store.formats import FORMAT, RunRecord, upgraded_record
 from recgrid.terminal import say
 
 OUTPUTS = ("summary.md", "summary.csv", "folds.csv", "segments.csv", "trials.csv", "report.html", "charts", "cells")
-RUN, RUN_COPY, IDS = "run.json", "cells/run.json", "cells/ids.json"
+RECORD, RECORD_COPY, IDS = "run.json", "cells/run.json", "cells/ids.json"
 EXAMPLES, READING = "cells/examples.json", "cells/reading.json"
 _REQUIRED = {"data", "protocol", "folds", "files", "command"}
 
@@ -30,37 +30,37 @@ class Unusable(RecgridError):
 
 
 class Store:
-    def __init__(self, path: Path, run: RunRecord) -> None:
-        self.path, self.run = path, run
+    def __init__(self, path: Path, record: RunRecord) -> None:
+        self.path, self.record = path, record
 
     @cached_property
     def experiment(self) -> str:
         """What each new cell carries, to show that it belongs here."""
-        return digest([self.run["data"]["fingerprint"], sorted(self.run["protocol"].items())])
+        return digest([self.record["data"]["fingerprint"], sorted(self.record["protocol"].items())])
 
     @property
     def experiments(self) -> set[str | None]:
-        return {self.experiment, self.run.get("format_1_fingerprint")}
+        return {self.experiment, self.record.get("format_1_fingerprint")}
 
     def cell(self, spec: Spec, key: str, metrics: Iterable[str], result: Result) -> Cell:
         """As this command makes it."""
-        return Cell(spec, self.experiment, key, list(metrics), self.run["command"], result)
+        return Cell(spec, self.experiment, key, list(metrics), self.record["command"], result)
 
-    def rows(self) -> list[str]:
+    def row_folders(self) -> list[str]:
         return sorted({file.parent.name for file in self.path.glob("cells/*/fold-*.npz")})
 
-    def save_run(self) -> None:
-        text = json.dumps(self.run, indent=2, ensure_ascii=False) + "\n"
-        write(self.path / RUN, text)
-        write(self.path / RUN_COPY, text)
+    def save_record(self) -> None:
+        text = json.dumps(self.record, indent=2, ensure_ascii=False) + "\n"
+        write(self.path / RECORD, text)
+        write(self.path / RECORD_COPY, text)
 
     def ids_are_intact(self) -> bool:
         file = self.path / IDS
-        return file.is_file() and self.run["ids"] in (None, digest(file.read_bytes()))
+        return file.is_file() and self.record["ids"] in (None, digest(file.read_bytes()))
 
     def save_private(self, files: Mapping[str, bytes]) -> None:
         """The files that say who and what is in the cells, by name."""
-        if self.rows() and not self.ids_are_intact():
+        if self.row_folders() and not self.ids_are_intact():
             say(f"{self.path / IDS} was missing or damaged; writing it again")
         for name, content in files.items():
             file = self.path / name
@@ -69,72 +69,72 @@ class Store:
 
     def publish(self, files: dict[str, str | bytes]) -> None:
         """Write files, none of them over a file that recgrid did not write."""
-        if new := [name for name in files if name not in self.run["files"]]:
+        if new := [name for name in files if name not in self.record["files"]]:
             _refuse_foreign(self.path, new)
-            self.run["files"] += new
-            self.save_run()
+            self.record["files"] += new
+            self.save_record()
         for name, content in files.items():
             write(self.path / name, content)
 
     def withdraw(self, names: Iterable[str]) -> None:
         """Remove those of these files that recgrid wrote."""
-        for name in set(names) & set(self.run["files"]):
+        for name in set(names) & set(self.record["files"]):
             with explained(self.path / name):
                 (self.path / name).unlink(missing_ok=True)
-            self.run["files"].remove(name)
+            self.record["files"].remove(name)
 
 
 @contextmanager
-def open_for_run(out: Path | None, run: RunRecord) -> Iterator[Store]:
+def open_for_run(out: Path | None, record: RunRecord) -> Iterator[Store]:
     """The folder for this data and protocol: `out`, or the first default path that matches or is free."""
-    for path in [Path(out).expanduser()] if out else _default_paths(run):
+    for path in [Path(out).expanduser()] if out else _default_paths(record):
         with ExitStack() as held:
             try:
-                _matching(path, run)  # before waiting for a lock on somebody else's folder
+                _matching(path, record)  # before waiting for a lock on somebody else's folder
                 held.enter_context(_locked(path))
-                stored = _matching(path, run)
+                stored = _matching(path, record)
             except Unusable:
                 if out:
                     raise
                 continue
             if stored:
-                run = stored | run | {"models": stored["models"] | run["models"]}
-            shared = list(dict.fromkeys([*run.get("shared", []), *run["metrics"]]))
-            yield _opened(path, run | {"format": FORMAT, "files": run.get("files", []), "shared": shared})
+                record = stored | record | {"models": stored["models"] | record["models"]}
+            shared = list(dict.fromkeys([*record.get("shared", []), *record["metrics"]]))
+            yield _opened(path, record | {"format": FORMAT, "files": record.get("files", []), "shared": shared})
             return
 
 
 @contextmanager
 def open_existing(path: Path) -> Iterator[Store]:
-    if not (run := read_run(path)):
+    if not (record := read_record(path)):
         raise RecgridError(f"{path} is not a results folder: it has no run.json")
     with _locked(path):
-        yield _opened(path, read_run(path) or run)  # another command may have changed it meanwhile
+        yield _opened(path, read_record(path) or record)  # another command may have changed it meanwhile
 
 
-def read_run(path: Path) -> RunRecord | None:
+def read_record(path: Path) -> RunRecord | None:
     """The folder's run.json, or else its copy; None if it has none."""
-    run = _parsed(path / RUN) or _parsed(path / RUN_COPY)
-    if not run and (path / RUN).exists():
-        raise Unusable(f"{path / RUN} is damaged or is not recgrid's; restore it, or use another folder")
-    return run
+    record = _parsed(path / RECORD) or _parsed(path / RECORD_COPY)
+    if not record and (path / RECORD).exists():
+        raise Unusable(f"{path / RECORD} is damaged or is not recgrid's; restore it, or use another folder")
+    return record
 
 
 def _parsed(file: Path) -> RunRecord | None:
     with suppress(OSError, ValueError, KeyError, TypeError):
-        run = json.loads(file.read_bytes())
-        if run["format"] > FORMAT:
-            raise Unusable(f"{file} has results format {run['format']} and this recgrid reads {FORMAT}; upgrade it")
-        if run.keys() >= _REQUIRED:
-            return cast(RunRecord, upgraded_run(run))
+        record = json.loads(file.read_bytes())
+        if record["format"] > FORMAT:
+            raise Unusable(f"{file} has results format {record['format']} and this recgrid reads {FORMAT}; upgrade it")
+        if record.keys() >= _REQUIRED:
+            return cast(RunRecord, upgraded_record(record))
     return None
 
 
-def _opened(path: Path, run: RunRecord) -> Store:
-    if (path / RUN_COPY).exists() and not _parsed(path / RUN):
-        say(f"{path / RUN} was missing or damaged; restoring it from its copy")
-    store = Store(path, run)
-    store.save_run()
+def _opened(path: Path, record: RunRecord) -> Store:
+    if (path / RECORD_COPY).exists() and not _parsed(path / RECORD):
+        say(f"{path / RECORD} was missing or damaged; restoring it from its copy")
+    store = Store(path, record)
+    store.save_record()
     _keep_private(path / "cells")
     return store
 
@@ -152,23 +152,23 @@ def file_name(name: str) -> str:
     return re.sub(r"[^\w.-]+", "-", name.removesuffix(" (synthetic)")).strip(".-") or "data"
 
 
-def _default_paths(run: RunRecord) -> Iterator[Path]:
-    name, split = file_name(run["data"]["name"]), run["protocol"]["split"].partition(":")[0]
+def _default_paths(record: RunRecord) -> Iterator[Path]:
+    name, split = file_name(record["data"]["name"]), record["protocol"]["split"].partition(":")[0]
     yield Path("results", name, split)
     yield from (Path("results", name, f"{split}-{number}") for number in itertools.count(2))
 
 
-def _matching(path: Path, run: RunRecord) -> RunRecord | None:
-    if not (stored := read_run(path)):
+def _matching(path: Path, record: RunRecord) -> RunRecord | None:
+    if not (stored := read_record(path)):
         _refuse_foreign(path, OUTPUTS)
         return None
     differences = [
         f"{name} {stored['protocol'].get(name)} there, {value} here"
-        for name, value in run["protocol"].items()
+        for name, value in record["protocol"].items()
         if stored["protocol"].get(name) != value
     ]
     if not differences:
-        if stored["data"]["fingerprint"] == run["data"]["fingerprint"]:
+        if stored["data"]["fingerprint"] == record["data"]["fingerprint"]:
             return stored
         if "format_1_fingerprint" in stored and stored["ids"] is None:
             raise Unusable(f"{path} is of results format 1, which opens but takes no new models; give another --out")

@@ -50,16 +50,16 @@ class RunRecord(TypedDict):
     """What the cells of format 1 carry in place of the experiment's digest."""
 
 
-def upgraded_run(run: dict[str, Any]) -> dict[str, Any]:
-    if run["format"] == 1:
-        run |= {"format_1_fingerprint": run["data"]["fingerprint"], "periods": [], "defaults": "", "ids": None}
-        run |= {"format": 2, "protocol": run["protocol"] | {"seen": "hide"}, "shared": run["metrics"]}
-    if run["format"] == 2:
-        notes = [note for note in run["data"]["notes"] if not _QUOTES_DATA.search(note)]
-        run |= {"format": 3, "data": {"shape": {}, **run["data"], "notes": notes, "public": False}}
-        run.setdefault("models", {})
-        run.pop("data_arguments", None)
-    return run
+def upgraded_record(record: dict[str, Any]) -> dict[str, Any]:
+    if record["format"] == 1:
+        record |= {"format_1_fingerprint": record["data"]["fingerprint"], "periods": [], "defaults": "", "ids": None}
+        record |= {"format": 2, "protocol": record["protocol"] | {"seen": "hide"}, "shared": record["metrics"]}
+    if record["format"] == 2:
+        notes = [note for note in record["data"]["notes"] if not _QUOTES_DATA.search(note)]
+        record |= {"format": 3, "data": {"shape": {}, **record["data"], "notes": notes, "public": False}}
+        record.setdefault("models", {})
+        record.pop("data_arguments", None)
+    return record
 
 
 def upgraded_cell(about: dict[str, Any]) -> dict[str, Any]:

@@ -30,7 +30,7 @@ class Slot:
 
 class RowCells:
     def __init__(self, store: Store, row: str) -> None:
-        self.store, self.path, self.folds = store, store.path / "cells" / row, len(store.run["folds"])
+        self.store, self.path, self.folds = store, store.path / "cells" / row, len(store.record["folds"])
         self.damage: list[str] = []
         self.shown, self.pending = self._read_all(self.path), self._read_all(self.path / "pending")
 

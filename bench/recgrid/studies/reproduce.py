@@ -64,40 +64,44 @@ def reproduce_paper(study: dict[str, Any], overrides: dict[str, Any]) -> int:
 def judge(claim: dict[str, Any], folds: Folds) -> tuple[str, str]:
     """Whether a claim holds, and the evidence."""
     patterns, metric = claim.get("among", ["*"]), claim["metric"]
-    means = {row: float(np.mean(own)) for row, own in folds.items() if any(fnmatchcase(row, each) for each in patterns)}
+    means = {
+        label: float(np.mean(values))
+        for label, values in folds.items()
+        if any(fnmatchcase(label, each) for each in patterns)
+    }
     subject = claim.get("lowest") or claim.get("highest")
-    if not all(any(fnmatchcase(row, each) for row in means) for each in [*patterns, subject or "*"]):
+    if not all(any(fnmatchcase(label, each) for label in means) for each in [*patterns, subject or "*"]):
         return "not tested", "a model that it needs has no figures"
     if subject:
         word = "lowest" if "lowest" in claim else "highest"
-        found = sorted(means, key=lambda row: means[row])[0 if word == "lowest" else -1]
+        found = sorted(means, key=lambda label: means[label])[0 if word == "lowest" else -1]
         holds = found == subject
         evidence = f"{word} {metric}: {found}, {means[found]:.4f}"
         if not holds:
             evidence += f"; {subject} has {means[subject]:.4f}"
     elif "near" in claim:
         holds = all(abs(mean - claim["near"]) <= claim["within"] for mean in means.values())
-        evidence = f"{metric}: " + ", ".join(f"{row} {mean:.4f}" for row, mean in means.items())
+        evidence = f"{metric}: " + ", ".join(f"{label} {mean:.4f}" for label, mean in means.items())
     else:
-        holds = all(np.ptp(folds[row]) < claim["varies_under"] for row in means)
-        evidence = ", ".join(f"{row} {min(folds[row]):.4f} to {max(folds[row]):.4f}" for row in means)
+        holds = all(np.ptp(folds[label]) < claim["varies_under"] for label in means)
+        evidence = ", ".join(f"{label} {min(folds[label]):.4f} to {max(folds[label]):.4f}" for label in means)
     return "holds" if holds else "does not hold", evidence
 
 
 def _folds(summary: Summary, metric: str) -> Folds:
     parts = ("fit_s", "score_s") if metric == "seconds" else (metric,)
     return {
-        line.label: np.sum([line.by_fold(part) for part in parts], axis=0).tolist()
-        for line in summary.ranked(parts[0])
-        if line.status == "ok"
+        row.label: np.sum([row.by_fold(part) for part in parts], axis=0).tolist()
+        for row in summary.ranked(parts[0])
+        if row.status == "ok"
     }
 
 
 def _beside(metric: str, published: dict[str, float], folds: Folds) -> TextTable:
     digits = 2 if metric == "seconds" else 4
     rows = [
-        [row, str(published.get(row, "")), *(figure(value, digits) for value in (float(np.mean(own)), *own))]
-        for row, own in folds.items()
+        [label, str(published.get(label, "")), *(figure(value, digits) for value in (float(np.mean(values)), *values))]
+        for label, values in folds.items()
     ]
     count = max(map(len, folds.values()), default=0)
     return TextTable(metric, ["adapter", "published", "measured", *(f"fold {n + 1}" for n in range(count))], rows)
@@ -125,38 +129,38 @@ def compare_with_published(study: dict[str, Any], overrides: dict[str, Any]) -> 
         raise unknown("data set of this study", only, study["sets"])
     show(f"{study['title']}\n{paragraph(CAVEAT)}\n")
     for name in [only] if only else study["sets"]:
-        own = study["sets"][name]
-        files = {option: folder_of(name) / file for option, file in own.get("files", {}).items()}
+        config = study["sets"][name]
+        files = {option: folder_of(name) / file for option, file in config.get("files", {}).items()}
         if not all(path.is_file() for path in files.values()):
             advice = (
-                f"{name} cannot be downloaded. {own['obtain']} Save them as {' and '.join(map(str, files.values()))}"
+                f"{name} cannot be downloaded. {config['obtain']} Save them as {' and '.join(map(str, files.values()))}"
             )
             if only:
                 raise RecgridError(advice)
             say(advice)
             continue
-        options = {"dataset": name, "blend": True} | study["options"] | own["options"] | files | overrides
+        options = {"dataset": name, "blend": True} | study["options"] | config["options"] | files | overrides
         results = run_grid(build(Options, options | {"out": Path(overrides["out"], name)}))
-        _set_beside(results, f"{study['title']}: {name}", own)
+        _set_beside(results, f"{study['title']}: {name}", config)
         failed = failed or bool(results.failed)
     return int(failed)
 
 
-def _set_beside(results: Results, title: str, own: dict[str, Any]) -> None:
-    report, metric = results.report, own["metric"]
-    lines = [line for line in report.summary.ranked(metric) if line.status == "ok"]
-    published = sorted((Published(**entry) for entry in own["published"]), key=lambda entry: -entry.value)
+def _set_beside(results: Results, title: str, config: dict[str, Any]) -> None:
+    report, metric = results.report, config["metric"]
+    rows = [row for row in report.summary.ranked(metric) if row.status == "ok"]
+    published = sorted((Published(**entry) for entry in config["published"]), key=lambda entry: -entry.value)
     measured = [
-        [line.label, figure(line.mean[metric]), figure(line.estimates[metric].margin), figure(line.seconds, 0)]
-        for line in lines
+        [row.label, figure(row.mean[metric]), figure(row.estimates[metric].margin), figure(row.seconds, 0)]
+        for row in rows
     ]
     cited = [[entry.name, entry.source, f"{entry.value:g}"] for entry in published]
     tables = [
-        TextTable("Published", ["model", "source", metric], cited, own["protocol"], text_columns=2),
+        TextTable("Published", ["model", "source", metric], cited, config["protocol"], text_columns=2),
         TextTable("Measured", ["model", metric, "±", "seconds"], measured, "The blend's seconds include its members'."),
         *report.blends,
     ]
-    verdict = _verdict(next((line for line in lines if line.spec.members), None), metric, published)
+    verdict = _verdict(next((row for row in rows if row.spec.members), None), metric, published)
     _write_page(results, title, [verdict, CAVEAT, *report.protocol[:2], *report.notes, report.provenance[-1]], tables)
     show(
         "\n\n".join([title, paragraph(verdict), *(table.terminal() for table in tables), *map(paragraph, report.notes)])
