@@ -37,9 +37,8 @@ class NmfKl(KnownFactors):
             return with_data(ratings, ratings.data / (Factors.predict(self, users, ratings.indices) + TINY))
 
         def updated(vectors: Array, others: Array, ratio: csr_array, mask: csr_array) -> Array:
-            return np.asarray(
-                (vectors * (ratio @ others) + self.reg * flat**2) / (mask @ others + self.reg * flat + TINY)
-            )
+            numerator = vectors * (ratio @ others) + self.reg * flat**2
+            return np.asarray(numerator / (mask @ others + self.reg * flat + TINY))
 
         for _ in range(self.epochs):
             self.user_vectors = updated(self.user_vectors, self.item_vectors, ratios(), rated)

@@ -45,11 +45,7 @@ class _Outcomes:
         if len(self.errors):
             errors = np.where(chosen, self.errors, 0)
             by_target = {"rmse": errors**2, "mae": abs(errors)}
-            found = {
-                name: queries.summed(errors_of_targets)
-                for name, errors_of_targets in by_target.items()
-                if name in self.metrics
-            }
+            found = {name: queries.summed(values) for name, values in by_target.items() if name in self.metrics}
             found["pairs"] = queries.summed(chosen)
         hits, wanted = self.hits.on(chosen), queries.summed(queries.relevant & chosen).astype(np.int64)
         for metric in (each for each in self.metrics if m.kind(each) in m.HITS):

@@ -37,7 +37,7 @@ class Adapter(Configurable):
         raise NotImplementedError(f"{type(self).__name__} has no score or score_histories method")
 
     def score_histories(self, histories: Histories) -> Block:
-        """Optional: len(histories) x items, for people who may not be in training. With it, `score` is optional."""
+        """Optional: len(histories) x items, for users who may not be in training. With it, `score` is optional."""
         raise NotImplementedError
 
     def predict(self, users: Array, items: Array) -> Array:

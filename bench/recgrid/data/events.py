@@ -56,9 +56,8 @@ class Events:
         theirs, ones = other.columns, np.ones(len(other))
         if self.times is not None and other.times is None:
             theirs["times"] = ones * self.times.max()
-        return Events(
-            **{name: np.concatenate([column, theirs.get(name, ones)]) for name, column in self.columns.items()}
-        )
+        joined = {name: np.concatenate([column, theirs.get(name, ones)]) for name, column in self.columns.items()}
+        return Events(**joined)
 
     def sorted(self) -> "Events":
         """In the canonical order: by user, then item, then chronology. Other repeats keep their order."""

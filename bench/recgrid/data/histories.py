@@ -163,7 +163,7 @@ class Prefixes(Histories):
 
     @cached_property
     def _gathered(self) -> tuple[Array, Events]:
-        """The events' places in the timeline; and the events, with each user's position as the user."""
+        """The events' places in the timeline; and the events, with each history's position in place of its user."""
         sizes = self.most_events
         owners = np.repeat(np.arange(len(self), dtype=np.int32), sizes)
         shifts = self._timeline.starts[self._owners] - (sizes.cumsum() - sizes)

@@ -49,11 +49,9 @@ def _depths(lists: csr_array, owners: Array, items: Array) -> Array:
     rows, wanted = row_of_entries(lists), pair_keys(owners, items)
     listed = pair_keys(rows, lists.indices)[np.lexsort((-lists.data, rows))]
     places = np.flatnonzero(among(listed, wanted))
-    hit_rows = rows[places]
+    starts, sizes = lists.indptr[rows[places]], np.diff(lists.indptr)[rows[places]]
     depths = np.full(len(wanted), np.inf)
-    depths[np.searchsorted(wanted, listed[places])] = (places - lists.indptr[hit_rows]) / np.diff(lists.indptr)[
-        hit_rows
-    ]
+    depths[np.searchsorted(wanted, listed[places])] = (places - starts) / sizes
     return depths
 
 

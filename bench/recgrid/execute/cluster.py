@@ -105,9 +105,8 @@ class Cluster:
 
 def _check_versions(expected: dict[str, str]) -> None:
     found = environment(expected.keys() - {"python", "recgrid"})
-    if differing := [
-        f"{name} {found[name]} there, {version} here" for name, version in expected.items() if found[name] != version
-    ]:
+    differing = [f"{name} {found[name]} there, {ours} here" for name, ours in expected.items() if found[name] != ours]
+    if differing:
         raise RecgridError(f"a Dask worker has other versions: {'; '.join(differing)}. Install the same everywhere")
 
 

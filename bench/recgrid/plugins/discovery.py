@@ -69,7 +69,7 @@ class Registry:
         return RecgridError(f"the name {adapter.name!r} is taken by {other}; give {adapter.__name__} another")
 
     def _is_plain_copy(self, instance: Adapter) -> bool:
-        """Of the catalogue's adapter of that name: imported from the same file, with only parameters set."""
+        """Of the registered adapter of that name: imported from the same file, with only parameters set."""
         kind, known = type(instance), self.adapters[instance.name]
         origin, file = self.origins[known], getattr(sys.modules.get(kind.__module__), "__file__", None)
         same_class = file is not None and Path(file).resolve() == origin.folder.path / origin.file
@@ -94,10 +94,8 @@ def discover(folders: Iterable[Path | str] = (), built_in: Collection[str] | Non
 def adapters_of(module: ModuleType) -> list[type[Adapter]]:
     """Those defined in this module that are not just a base for others."""
     classes = (each for each in vars(module).values() if isinstance(each, type) and issubclass(each, Adapter))
-    defined_here = dict.fromkeys(each for each in classes if each.__module__ == module.__name__)
-    return [
-        each for each in defined_here if "name" in vars(each) or not (each.__name__[0] == "_" or each.__subclasses__())
-    ]
+    local = dict.fromkeys(each for each in classes if each.__module__ == module.__name__)
+    return [each for each in local if "name" in vars(each) or not (each.__name__[0] == "_" or each.__subclasses__())]
 
 
 def _check_name(adapter: type[Adapter]) -> None:

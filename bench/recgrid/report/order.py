@@ -26,14 +26,8 @@ def _order(task: str, summaries: dict[str, Summary]) -> TextTable:
     orders = ([label for label in each if label in common] for each in figures)
     places = [[order.index(label) + 1 for label in common] for order in orders]
     rows = [
-        [
-            label,
-            *(
-                _moved(by_label[label], place[number], number + 1)
-                for by_label, place in zip(figures, places, strict=True)
-            ),
-        ]
-        for number, label in enumerate(common)
+        [label, *(_moved(each[label], place[row], row + 1) for each, place in zip(figures, places, strict=True))]
+        for row, label in enumerate(common)
     ]
     letters = [chr(ord("A") + number) for number in range(len(summaries))]
     caption = "Each figure, its place, and the places gained on A."

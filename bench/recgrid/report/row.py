@@ -155,9 +155,8 @@ def listed(phrases: list[str]) -> str:
 def read_row(row_cells: RowCells, spec: Spec | None, design: Design, stale: Staleness) -> Row:
     """`spec` is None unless this command runs the row."""
     runs = row_cells.whole_runs
-    cells = {
-        slot: row_cells.shown[slot] for slot in sorted(row_cells.slots(runs))
-    } or row_cells.shown | row_cells.pending
+    latest = row_cells.shown | row_cells.pending
+    cells = {slot: row_cells.shown[slot] for slot in sorted(row_cells.slots(runs))} or latest
     spec = next((cell.spec for cell in cells.values()), spec or Spec(row_cells.path.name, ""))
     row = Row(row_cells.path.name, spec, spec.label)
     row.cells = {slot: cell.result for slot, cell in cells.items()}
@@ -169,7 +168,7 @@ def read_row(row_cells: RowCells, spec: Spec | None, design: Design, stale: Stal
         if any(stale(spec, cell.result.code) for cell in cells.values()):
             row.status = "stale"
             row.notes.append("its code or libraries have changed since; run it again")
-        if failure := _failure(row_cells.shown | row_cells.pending):
+        if failure := _failure(latest):
             row.notes.append(f"keeps its earlier figures, as the latest attempt ended in {': '.join(failure)}")
     elif failure := _failure(cells):
         row.status, row.notes = failure[0], [failure[1]]

@@ -60,10 +60,7 @@ class Estimate:
     @property
     def margin(self) -> float:
         """Half the width of the 95% interval."""
-        variations = [
-            Variation(deviations @ deviations, len(deviations) - 1)
-            for deviations in (self.by_user, self.by_fold, self.by_run)
-        ]
+        variations = [Variation(each @ each, len(each) - 1) for each in (self.by_user, self.by_fold, self.by_run)]
         error, freedom = _combined(variations, self.least_variance)
         return float(_critical(freedom) * error)
 

@@ -108,9 +108,8 @@ class Catalogue:
         problem = "is ambiguous" if near else "is not an item's id or title"
         if not near:
             close = get_close_matches(key, yearless, CANDIDATES)
-            near = [place for place, candidate in enumerate(keys) if key in candidate] or [
-                yearless.index(candidate) for candidate in close
-            ]
+            containing = [place for place, title_key in enumerate(keys) if key in title_key]
+            near = containing or [yearless.index(title_key) for title_key in close]
         shown = [_described(self.titles[place], self.ids[place]) for place in near[:CANDIDATES]]
         more = f" and {len(near) - CANDIDATES} more" if len(near) > CANDIDATES else ""
         raise RecgridError(f"{flag} {text!r} {problem}" + (f"; did you mean {', '.join(shown)}{more}?" if near else ""))

@@ -46,9 +46,8 @@ class Server:
         step = max(1, BATCH_ENTRIES // options.top)
         for queries in groups:
             for start in range(0, len(queries), step):
-                yield self._batch(
-                    queries if len(queries) <= step else queries.take(slice(start, start + step)), options
-                )
+                part = queries if len(queries) <= step else queries.take(slice(start, start + step))
+                yield self._batch(part, options)
 
     def _batch(self, queries: UserQueries, options: ListOptions) -> Batch:
         request = Request(queries.users, options.allowed, options.top, options.hide_seen, queries.histories)

@@ -95,10 +95,9 @@ class Model:
         server, named = self._server, several(item)
         if bool(named) == all_items:
             raise RecgridError("say which items the lists are for: item=, or else all_items=True")
-        items = (
-            np.arange(len(server.offered), dtype=np.int32) if all_items else self._with_new_items.named(named, "--item")
-        )
-        return similar_batches(server, self._with_new_items, items, top, self._list_options(top, exclude, only).allowed)
+        catalogue = self._with_new_items
+        items = np.arange(len(server.offered), dtype=np.int32) if all_items else catalogue.named(named, "--item")
+        return similar_batches(server, catalogue, items, top, self._list_options(top, exclude, only).allowed)
 
     @cached_property
     def _server(self) -> Server:
@@ -125,9 +124,8 @@ class Model:
         places = catalogue.known(data.item_ids, "--histories")
         if (places < 0).all():
             raise RecgridError(f"the model knows no item of --histories; its ids look like {catalogue.ids[0]!r}")
-        return self._server.query_builder.new_users(
-            data.user_ids, replace(data.events, items=places[data.events.items])
-        )
+        events = replace(data.events, items=places[data.events.items])
+        return self._server.query_builder.new_users(data.user_ids, events)
 
 
 def _refuse_unknown(given: Iterable[str], method: Callable[..., object], also: Iterable[str] = ()) -> None:

@@ -60,9 +60,8 @@ class Reasons:
             if indptr[-1]:
                 places = np.arange(indptr[-1]) + np.repeat(self.likes.indptr[self.owners[part]] - indptr[:-1], sizes)
                 liked = self.likes.indices[places]
-                block = Distinct(
-                    (link(liked, np.repeat(items, sizes)), liked, indptr), (len(part), self.likes.shape[1])
-                )
+                weights = link(liked, np.repeat(items, sizes))
+                block = Distinct((weights, liked, indptr), (len(part), self.likes.shape[1]))
                 self.found[part], self.weights[part] = kernels.top_n(block, SHOWN, 0, items)
 
     @property

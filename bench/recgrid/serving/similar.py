@@ -29,10 +29,8 @@ def similar_batches(server: Server, catalogue: Catalogue, items: Array, top: int
             lists[by_model], scores[by_model] = _by_model(server, adapter, part[by_model], top, allowed)
         if not by_model.all():
             others = part[~by_model]
-            cosines, selves = (
-                server.similarity.cosines(others),
-                eye_array(len(catalogue.ids), len(allowed), format="csr"),
-            )
+            cosines = server.similarity.cosines(others)
+            selves = eye_array(len(catalogue.ids), len(allowed), format="csr")
             ranked = kernels.top_n(cosines, top, server.train.seed, others, allowed, hidden=(selves, others))
             lists[~by_model], scores[~by_model] = ranked
         owners, ranks = np.nonzero(lists >= 0)

@@ -127,11 +127,8 @@ class Writer:
             return ["activation", names[0]]
         if torch and kind is torch.device:
             return ["device"]
-        return [
-            "object",
-            *self.classes.name_of(kind),
-            {name: self._stored(attribute) for name, attribute in learnt(value).items()},
-        ]
+        class_name = self.classes.name_of(kind)
+        return ["object", *class_name, {name: self._stored(each) for name, each in learnt(value).items()}]
 
     def _array(self, value: Any) -> list[Any]:
         if value.dtype.kind in "biuf":

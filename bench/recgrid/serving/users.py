@@ -15,7 +15,7 @@ from recgrid.data.protocol import Protocol
 from recgrid.serving.items import as_id
 from recgrid.terminal import say
 
-NEW_PERSON = "(new person)"
+NEW_USER = "(new person)"
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class QueryBuilder:
 
     def new_user(self, items: Array) -> UserQueries:
         """One who chose these items, in this order. -1 stands for an unknown item."""
-        return self.new_users(np.array([NEW_PERSON], object), Events(np.zeros(len(items), np.int32), items))
+        return self.new_users(np.array([NEW_USER], object), Events(np.zeros(len(items), np.int32), items))
 
     def new_users(self, names: Array, events: Events) -> UserQueries:
         """The events' users are positions in `names`. Those of the item -1 are left out.

@@ -64,11 +64,8 @@ def reproduce_paper(study: dict[str, Any], overrides: dict[str, Any]) -> int:
 def judge(claim: dict[str, Any], folds: Folds) -> tuple[str, str]:
     """Whether a claim holds, and the evidence."""
     patterns, metric = claim.get("among", ["*"]), claim["metric"]
-    means = {
-        label: float(np.mean(values))
-        for label, values in folds.items()
-        if any(fnmatchcase(label, each) for each in patterns)
-    }
+    among = (label for label in folds if any(fnmatchcase(label, each) for each in patterns))
+    means = {label: float(np.mean(folds[label])) for label in among}
     subject = claim.get("lowest") or claim.get("highest")
     if not all(any(fnmatchcase(label, each) for label in means) for each in [*patterns, subject or "*"]):
         return "not tested", "a model that it needs has no figures"
