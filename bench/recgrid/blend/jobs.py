@@ -55,5 +55,5 @@ def run_blend_test(
                 fit(model, train, context.validation, epochs=spec.epochs)
         blend = KINDS[name](blending, train, queries.protocol)
         context.meter.lap("fit_s")
-        costs = test.take(blend.recommender(models, test.fallback, answers), context.meter)
-    return test.result(costs)
+        test.answer(blend.recommender(models, test.fallback, answers), context.meter)
+    return test.result()

@@ -54,27 +54,55 @@ class Context:
 
 
 class Evaluation:
-    """The held-out queries of a fold. What is no model's cost is made before any clock starts."""
+    """The held-out queries of a fold. Buffers and the fallback are made here, so that no model is charged for them."""
 
     def __init__(self, train: Train, queries: Queries, metrics: tuple[str, ...], depth: int = 0) -> None:
         self.train, self.queries, self.metrics = train, queries, metrics
         request = Request.of(queries, metrics)
         self.top, self.request = request.top, replace(request, top=max(request.top, depth))
         self.answers, self.fallback = self.request.empty_answers(), Fallback(train)
+        self.costs: dict[str, float] = {}
         if self.top and (queries.history == 0).any():
             _ = self.fallback.scores
 
-    def take(self, recommender: Recommender, meter: "Meter") -> dict[str, float]:
-        """Returns the costs so far."""
+    def answer(self, recommender: Recommender, meter: "Meter") -> None:
+        """The last step on the clock."""
         recommender.answer(self.request, self.answers)
         meter.lap("score_s")
-        return meter.costs
+        self.costs = meter.costs
 
-    def result(self, costs: dict[str, float]) -> Result:
+    def result(self) -> Result:
         lists = np.ascontiguousarray(self.answers.lists[:, : self.top])
         result = measure(lists, self.answers.predictions, self.train, self.queries, self.metrics)
-        result.values |= costs
+        result.values |= self.costs
         result.blind = self.queries.protocol.split.hides_histories and bool(self.answers.by_fallback.all())
+        return result
+
+
+class AdapterTest:
+    """The evaluation of one adapter. With `for_blend`, its result also holds what a blend needs of a member."""
+
+    def __init__(
+        self, adapter: Adapter, train: Train, queries: Queries, metrics: tuple[str, ...], for_blend: bool
+    ) -> None:
+        self.adapter, self.train, self.for_blend = adapter, train, for_blend
+        depth = DEPTH if for_blend and not adapter.predicts_ratings else 0
+        self.evaluation = Evaluation(train, queries, metrics, depth)
+
+    def answer(self, meter: "Meter") -> None:
+        scores_in_threads = self.adapter.thread_safe and self.train.threads > 1
+        with native_threads(1, "blas") if scores_in_threads else nullcontext():
+            self.evaluation.answer(Ranker(self.adapter, self.train, self.evaluation.fallback), meter)
+
+    def result(self) -> Result:
+        adapter, result = self.adapter, self.evaluation.result()
+        if self.for_blend and not adapter.predicts_ratings:
+            result.answers = self.evaluation.answers.compact()
+        elif self.for_blend:
+            for name in adapter.unsaved:
+                vars(adapter).pop(name, None)
+            with suppress(Exception):  # then the blend fits it again
+                result.model = cloudpickle.dumps(adapter)
         return result
 
 
@@ -88,12 +116,12 @@ def run_test(
 ) -> Result:
     """Fit on the training part, and measure on the held-out part."""
     train, queries = context.training()
-    test = _test_of(adapter, train, queries, metrics, for_blend)
+    test = AdapterTest(adapter, train, queries, metrics, for_blend)
     with prepared(adapter, train), context.metered(adapter):
         curve = fit(adapter, train, context.validation, aim, epochs)
         context.meter.lap("fit_s")
-        costs = _take(test, adapter, context.meter)
-    return replace(_outcome(test, adapter, costs, for_blend), curve=curve)
+        test.answer(context.meter)
+    return replace(test.result(), curve=curve)
 
 
 def run_validation(
@@ -106,16 +134,14 @@ def run_validation(
 ) -> Result:
     """Fit on the validation part. With an `aim`, measure that; a model with epochs is judged at its best one.
 
-    Answers are kept unless the figure, signed so that higher is better, is no higher than `to_beat`. With
-    `test_metrics`, a model whose answers are kept and that has no epochs is tested too, with no other fit.
+    The result has answers if there is no `aim`, or if the figure beats `to_beat` (signed so that higher is better).
+    With `test_metrics`, the same fit is tested too, provided that it has answers and no epochs.
     """
     train, queries = context.validation()
     request, result = validation_request(queries, adapter.predicts_ratings), Result("ok")
-    test = (
-        _test_of(adapter, train, context.setting.queries(context.fold), test_metrics, for_blend)
-        if test_metrics
-        else None
-    )
+    test = None
+    if test_metrics:
+        test = AdapterTest(adapter, train, context.setting.queries(context.fold), test_metrics, for_blend)
 
     def keep(figure: float) -> None:
         result.values = {aim: figure} if aim else {}
@@ -131,8 +157,8 @@ def run_validation(
         result.values |= context.meter.costs
         if test is None or result.curve or result.answers is None:
             return result
-        costs = _take(test, adapter, context.meter)
-    return replace(result, on_test=_outcome(test, adapter, costs, for_blend))
+        test.answer(context.meter)
+    return replace(result, on_test=test.result())
 
 
 def validation_request(queries: Queries, of_ratings: bool) -> Request:
@@ -150,25 +176,3 @@ def sample(among: Array, most: int, seed: int) -> Array:
     chosen = np.zeros(len(among), bool)
     chosen[np.random.default_rng([seed, 2]).permutation(np.flatnonzero(among))[:most]] = True
     return chosen
-
-
-def _test_of(adapter: Adapter, train: Train, queries: Queries, metrics: tuple[str, ...], for_blend: bool) -> Evaluation:
-    return Evaluation(train, queries, metrics, DEPTH if for_blend and not adapter.predicts_ratings else 0)
-
-
-def _take(test: Evaluation, adapter: Adapter, meter: "Meter") -> dict[str, float]:
-    scores_in_threads = adapter.thread_safe and test.train.threads > 1
-    with native_threads(1, "blas") if scores_in_threads else nullcontext():
-        return test.take(Ranker(adapter, test.train, test.fallback), meter)
-
-
-def _outcome(test: Evaluation, adapter: Adapter, costs: dict[str, float], for_blend: bool) -> Result:
-    result = test.result(costs)
-    if for_blend and not adapter.predicts_ratings:
-        result.answers = test.answers.compact()
-    elif for_blend:
-        for name in adapter.unsaved:
-            vars(adapter).pop(name, None)
-        with suppress(Exception):  # then the blend fits it again
-            result.model = cloudpickle.dumps(adapter)
-    return result

@@ -67,17 +67,16 @@ class Fits:
             return self._stored(spec, slot, with_answers=True) or self._validate(spec, slot, -math.inf)
 
     def test(self, spec: Spec, slot: Slot) -> Result:
-        """Of a spec with all its values. One that needs validating anyway takes its epochs from there."""
-        is_validated = spec.label in self.members or (spec.aim and not slot.run)
-        validated = self.validation(spec, slot) if is_validated else Result("skipped")
+        """The spec has no search left. If a blend or a search validates it anyway, that fit gives the epochs."""
+        for_blend, is_first_tuned_run = spec.label in self.members, bool(spec.aim) and not slot.run
+        validated = self.validation(spec, slot) if for_blend or is_first_tuned_run else None
         key = self._test_key(spec, slot)
         with self._locks[key]:
             if key not in self._results:
-                epochs = validated.best_epoch
-                metrics, for_blend = self.metrics[spec.label], spec.label in self.members
+                metrics, epochs = self.metrics[spec.label], validated.best_epoch if validated else None
                 work = partial(run_test, metrics=metrics, aim=spec.aim, epochs=epochs, for_blend=for_blend)
                 result = self.run(work, spec, slot)
-                if validated.curve and result.status == "ok":
+                if validated and validated.curve and result.status == "ok":
                     result.curve = validated.curve
                     result.values["fit_s"] += validated.seconds
                 self._keep_test(key, result)
@@ -89,7 +88,7 @@ class Fits:
         return Result(result.status, result.note, result.values, curve=result.curve, answers=answers, model=model)
 
     def run(self, work: Callable[..., Result], spec: Spec, slot: Slot) -> Result:
-        """One job, as it is."""
+        """Run one job, with nothing stored or reused."""
         plan, depth = self.plan, DEPTH if spec.label in self.members else 0
         try:
             memory = plan.memory(spec, slot.fold, self.metrics[spec.label], depth)
@@ -101,7 +100,7 @@ class Fits:
         return self.scheduler.run(Job(work, spec, slot.fold, slot.run, memory, lighter, needs_gpu))
 
     def searched(self, trials: list[Spec], chosen: Spec | None, slot: Slot) -> None:
-        """Note the end of a search."""
+        """Record which trial a search chose, so that `close` can drop the answers of the others."""
         for spec in trials:
             self._is_chosen.setdefault(self._file(spec, slot), False)
         if chosen:

@@ -119,7 +119,8 @@ def _complete(fits: Fits, cache: RowCache, slot: Slot, advance: Callable[[], Non
         result = single_cell(fits, cache.spec, slot, advance)
     cache.save(slot, result)
     advance()
-    return result.seconds + result.values.get("tune_s", 0) or time.monotonic() - started
+    measured = result.seconds + result.values.get("tune_s", 0)
+    return measured or time.monotonic() - started  # a cell that did not finish has no costs
 
 
 def _with_shared(asked: tuple[str, ...], earlier: list[str]) -> list[str]:

@@ -30,7 +30,7 @@ def single_cell(fits: Fits, spec: Spec, slot: Slot, after_trial: Callable[[], No
 
 
 def search(fits: Fits, spec: Spec, fold: int, after_trial: Callable[[], None] = lambda: None) -> Tuning:
-    """The search repeats for one seed, so asking again finds each trial done, in this command or in an earlier one."""
+    """The search is seeded, so a second call proposes the same trials, and finds their results stored."""
     from recgrid.experiment.search import tune
 
     best = -math.inf
@@ -65,9 +65,12 @@ class BlendCell:
         self.candidates: dict[str, Spec] = {}
 
     def result(self, stored: Result | None) -> Result:
-        """`stored` is the cell's current result, which stands if the same models have answered."""
+        """`stored` is the cell's current result. It is reused if it chose among the same candidates.
+
+        If a kept member fails its test, the blend is learnt again without it.
+        """
         self.fits.scheduler.map(self._validate, self.spec.members)
-        while candidates := tuple(self.candidates[each.label] for each in self.spec.members if self._answers(each)):
+        while candidates := tuple(self.candidates[each.label] for each in self.spec.members if self._is_usable(each)):
             if stored and stored.blending and stored.blending.candidates == candidates:
                 return stored
             learnt = self._learn(replace(self.spec, members=candidates))
@@ -79,7 +82,7 @@ class BlendCell:
         reasons = "; ".join(f"{label}: {fault}" for label, fault in sorted(self.faults.items()))
         return Result("skipped", f"no member could be fitted: {reasons}")
 
-    def _answers(self, member: Spec) -> bool:
+    def _is_usable(self, member: Spec) -> bool:
         return member.label not in self.faults
 
     def _slot_of(self, member: Spec) -> Slot:
@@ -89,16 +92,16 @@ class BlendCell:
         if member.trials:
             tuning = search(self.fits, member, self.slot.fold)
             if tuning.best is None:
-                return self._noted(member, _no_trial_succeeded(tuning))
+                return self._note_fault(member, _no_trial_succeeded(tuning))
             member = member.with_values(tuning.best.values)
         result = self.validated[member.label] = self.fits.validation_answers(member, self._slot_of(member))
         self.candidates[member.label] = replace(member, epochs=result.best_epoch, default=False)
-        return self._noted(member, result)
+        return self._note_fault(member, result)
 
     def _test(self, member: Spec) -> Result:
-        return self._noted(member, self.fits.test_answers(replace(member, epochs=None), self._slot_of(member)))
+        return self._note_fault(member, self.fits.test_answers(replace(member, epochs=None), self._slot_of(member)))
 
-    def _noted(self, member: Spec, result: Result) -> Result:
+    def _note_fault(self, member: Spec, result: Result) -> Result:
         """One member's trouble costs the blend only that member."""
         if result.status != "ok":
             self.faults[member.label] = result.note
