@@ -5,7 +5,6 @@ import os
 import pickle
 import tempfile
 import threading
-from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -43,7 +42,7 @@ class Fits:
         """`metrics` are what each row measures, and `members` the rows whose answers a blend will need; by label."""
         self.plan, self.store, self.stale, self.scheduler = plan, store, stale, scheduler
         self.metrics, self.members = metrics, members
-        self._locks: dict[Hashable, threading.Lock] = defaultdict(threading.Lock)
+        self._locks: dict[Hashable, threading.Lock] = {}
         self._results: dict[Hashable, Result] = {}
         self._spill = Spill()
         self._is_chosen: dict[Path, bool] = {}
@@ -52,7 +51,7 @@ class Fits:
     def validation(self, spec: Spec, slot: Slot, to_beat: float = -math.inf) -> Result:
         """Stored like a cell. The result comes without its answers; see `run_validation` for when they are kept."""
         key = ("validation", cell_key(self.store, self.plan, spec), slot)
-        with self._locks[key]:
+        with self._lock(key):
             if key not in self._results:
                 stored = None if self.plan.options.force else self._stored(spec, slot, with_answers=False)
                 self._results[key] = stored or replace(self._validate(spec, slot, to_beat), answers=None)
@@ -62,7 +61,7 @@ class Fits:
         result = self.validation(spec, slot)
         if result.status != "ok":
             return result
-        with self._locks[self._file(spec, slot)]:
+        with self._lock(self._file(spec, slot)):
             # A trial that once lost to another has kept no answers.
             return self._stored(spec, slot, with_answers=True) or self._validate(spec, slot, -math.inf)
 
@@ -71,7 +70,7 @@ class Fits:
         for_blend, is_first_tuned_run = spec.label in self.members, bool(spec.aim) and not slot.run
         validated = self.validation(spec, slot) if for_blend or is_first_tuned_run else None
         key = self._test_key(spec, slot)
-        with self._locks[key]:
+        with self._lock(key):
             if key not in self._results:
                 metrics, epochs = self.metrics[spec.label], validated.best_epoch if validated else None
                 work = partial(run_test, metrics=metrics, aim=spec.aim, epochs=epochs, for_blend=for_blend)
@@ -112,6 +111,10 @@ class Fits:
         for file in [file for file, is_chosen in self._is_chosen.items() if not is_chosen]:
             if (cell := read_cell(file, with_answers=True)) and cell.result.answers:
                 write_cell(file, replace(cell, result=replace(cell.result, answers=None)))
+
+    def _lock(self, key: Hashable) -> threading.Lock:
+        """`setdefault` is atomic. A defaultdict hashes twice, between which another thread could add its lock."""
+        return self._locks.setdefault(key, threading.Lock())
 
     def _validate(self, spec: Spec, slot: Slot, to_beat: float) -> Result:
         is_test_too = self.plan.cut.protocol.split.validates_on_context
