@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import recgrid
-from recgrid.report.example_users import people
+from recgrid.report.example_users import example_panels
 from recgrid.store import example_users
 from recgrid.store.folder import open_existing
 
@@ -32,17 +32,17 @@ def test_histories_and_hits_are_the_users_own(split, monkeypatch):
     monkeypatch.setattr(example_users, "CANDIDATES", 12)
     results = run(split=split, charts=False)
     with open_existing(results.path) as store:
-        shown = people(results.report.summary, store)
+        shown = example_panels(results.report.summary, store)
     users = [query.user for query in example_users.read_examples(Path("out/cells/examples.json")).people]
     assert len(set(users)) == 3
-    for user, person in zip(users, shown, strict=True):
+    for user, panels in zip(users, shown, strict=True):
         own = (
             EVENTS[EVENTS["user"] == sorted(set(EVENTS["user"]))[user]].sort_values("time")["item"].map(TITLES).tolist()
         )
-        history, held, *lists = ([entry.title for entry in column.entries] for column in person.panels)
+        history, held, *lists = ([entry.title for entry in column.entries] for column in panels)
         assert history[::-1] == own[: len(history)] and set(held) == set(own[len(history) :][: len(held)])
         assert held and len(lists) == 2 and all(titles and not set(titles) & set(history) for titles in lists)
-        assert all(entry.is_hit == (entry.title in held) for column in person.panels[2:] for entry in column.entries)
+        assert all(entry.is_hit == (entry.title in held) for column in panels[2:] for entry in column.entries)
 
 
 def test_only_the_page_shows_them_as_text_and_it_opens_without_them(cli):
