@@ -49,9 +49,9 @@ def reopened(model, capsys, **how):
 def rewrite(path, about=lambda about: None, **arrays):
     with np.load(path) as old:
         entries = dict(old)
-    content = json.loads(entries[model_file.ABOUT].tobytes())
+    content = json.loads(entries[model_file.MODEL_ENTRY].tobytes())
     about(content)
-    entries[model_file.ABOUT] = np.frombuffer(json.dumps(content).encode(), np.uint8)
+    entries[model_file.MODEL_ENTRY] = np.frombuffer(json.dumps(content).encode(), np.uint8)
     with Path(path).open("wb") as file:
         np.savez(file, **entries | arrays)
 
@@ -161,7 +161,7 @@ def set_state(**state):
     [
         (lambda path: path.write_bytes(pickle.dumps(Bomb())), "not a model file"),
         (lambda path: rewrite(path, **{"0": np.array([Bomb()])}), "damaged"),
-        (lambda path: rewrite(path, **{model_file.ABOUT: np.array([Bomb()])}), "damaged"),
+        (lambda path: rewrite(path, **{model_file.MODEL_ENTRY: np.array([Bomb()])}), "damaged"),
         (lambda path: rewrite(path, set_state(x=["object", "subprocess", "Popen", {}])), "damaged"),
         (lambda path: rewrite(path, set_state(x=["object", "._weights", "partial", {}])), "damaged"),
         (lambda path: rewrite(path, set_state(weights=["sparse", "csr_array", [1, 1], 0, 1, 0])), "damaged"),

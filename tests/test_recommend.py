@@ -111,3 +111,36 @@ def test_pipe_separated_latin_1_gives_the_same_list():
     table.to_csv("b.txt", index=False, header=False, sep="|", encoding="iso-8859-1")
     first, second = (recgrid.recommend(name, "itemcf:neighbours=history", like="Alien") for name in ("a.csv", "b.txt"))
     assert first.equals(second) and first["title"][0] == "Aliéns (1986)"
+
+
+@pytest.mark.parametrize("where", ["item!=4,6", "kind!=old"])
+def test_an_item_that_where_dropped_is_no_new_stock(where):
+    events = SEEN.assign(kind=np.where(SEEN["item"] == "4", "old", "now"))
+    lists = recgrid.recommend(events, "tfidf", items=ITEMS, like=["5", "1"], where=[where])
+    assert set(lists["item"]) == {"2", "3"} | ({"6"} if where == "kind!=old" else set())
+
+
+def test_a_title_that_the_catalogue_spells_otherwise_is_no_new_stock():
+    owned = {"u": ["Half Life 2", "Sid Meiers Pirates"], "v": ["Half Life 2", "C", "Doom"], "w": ["Doom", "C"]}
+    events = frame([(user, game) for user, games in owned.items() for game in games])
+    names = ["HALF-LIFE 2", "Sid Meier's Pirates!", "Half-Life 3", "C++", "DOOM", "doom"]
+    catalogue = pd.DataFrame({"name": names, "genres": "game"})
+    lists = recgrid.recommend(events, "tfidf", items=catalogue, user=["u"])
+    assert set(lists.query("new")["item"]) == {"Half-Life 3", "C++", "DOOM", "doom"}
+
+
+def test_a_poor_join_by_titles_stops_until_its_column_is_named():
+    events = frame([(f"u{number % 7}", f"The Game {number}") for number in range(30)])
+    names = [f"The Game {number}" if number < 9 else f"Game {number}, The" for number in range(30)]
+    catalogue = pd.DataFrame({"name": names, "genres": "game"})
+    with pytest.raises(RecgridError, match=r"covers 9 of 30 items.* --item-columns id=name to keep"):
+        recgrid.fit(events, "tfidf", items=catalogue)
+    assert recgrid.recommend(events, "tfidf", items=catalogue, item_columns="id=name", user=["u0"])["new"].any()
+
+
+@pytest.mark.parametrize("name", ["shop.recgrid", "model", "model.zip"])
+def test_a_model_in_the_data_folder_is_passed_over(name):
+    Path("shop").mkdir()
+    SEEN.to_csv("shop/events.csv", index=False)
+    first = recgrid.fit("shop", "itemcf", out=f"shop/{name}").recommend(user=["x"])
+    pd.testing.assert_frame_equal(recgrid.fit("shop", "itemcf").recommend(user=["x"]), first)

@@ -18,6 +18,7 @@ from recgrid.read.formats import READERS, WORKBOOKS, sheet_text
 from recgrid.read.reading import read_events
 from recgrid.read.roles import assign_roles
 from recgrid.read.table import Hints, Table
+from recgrid.read.where import filtered
 
 Matches = Callable[[str], list[int]]
 """The items that a text names."""
@@ -30,7 +31,7 @@ def read_histories(options: DataOptions) -> Dataset:
     feed = locate(options.dataset, options)
     if isinstance(feed.events, Dataset):
         return feed.events
-    table, wanted = feed.table(options), dict(feed.wanted)
+    table, wanted = filtered(feed.table(options), options.where), dict(feed.wanted)
     names = table.names or []
     baskets = [place for place, name in enumerate(names) if BASKET.fullmatch(plain(name))]
     if baskets and "user" not in wanted and "user" not in usual_roles(names):

@@ -60,9 +60,8 @@ class Feed:
         return self.file_name or self.name
 
     def table(self, options: DataOptions) -> Table:
-        """With a row for each event, less those that `--where` drops."""
-        conditions = [Condition.parse(text) for text in options.where]
-        given = (*self.wanted.values(), *(condition.column for condition in conditions))
+        """With a row for each event, before `--where`."""
+        given = (*self.wanted.values(), *(Condition.parse(text).column for text in options.where))
         names = (*given, *(part for text in given for part in text.split("+")))
         header = None if options.header is None else options.header == "yes"
         table = self._rearranged(Hints(options.encoding, names, None, header, options.literal_quotes))
@@ -73,8 +72,6 @@ class Feed:
             table = with_time_of_day(table)
         if self.ordered and table.order is None:
             table = replace(table, order=np.arange(len(table)))
-        for condition in conditions:
-            table = condition.applied(table)
         return replace(table, is_header_settled=header is not None)
 
     def _rearranged(self, hints: Hints) -> Table:

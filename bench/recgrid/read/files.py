@@ -23,6 +23,10 @@ ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _NOT_DATA = re.compile(r"[._]|~\$|readme|licen[cs]e(\.|$)|thumbs\.db|desktop\.ini", re.IGNORECASE)
 _LAKES = {"_delta_log": "Delta Lake", ".hoodie": "Hudi", "metadata/*.metadata.json": "Iceberg"}
 """What marks each kind of table that keeps old files beside its current ones."""
+MODEL_ENTRY = "recgrid-model"
+"""The entry of a model file that holds its JSON, and marks the file as ours."""
+_FIRST_NAME = slice(30, 60)
+"""Where a zip file has the name of its first entry."""
 
 
 def is_pattern(path: Path) -> bool:
@@ -68,7 +72,22 @@ def _in_folder(folder: Path) -> list[File]:
 
 
 def _data_among(paths: Iterable[Path]) -> list[File]:
-    return [file for path in paths if _is_data(path.name) and path.is_file() for file in _unpacked(path)]
+    data = (path for path in paths if _is_data(path.name) and path.is_file() and not is_model_file(path))
+    return [file for path in data for file in _unpacked(path)]
+
+
+def is_model_file(path: Path) -> bool:
+    """One that is cut off has lost its list of entries, and goes by how it begins."""
+    if not path.is_file():
+        return False
+    with _reading(path):
+        try:
+            with zipfile.ZipFile(path) as archive:
+                return f"{MODEL_ENTRY}.npy" in archive.namelist()
+        except (zipfile.BadZipFile, NotImplementedError, ValueError):
+            with path.open("rb") as file:
+                start = file.read(_FIRST_NAME.stop)
+    return start.startswith(b"PK") and start[_FIRST_NAME].startswith((f"{MODEL_ENTRY}.npy".encode(), b"0.npy"))
 
 
 def _unpacked(path: Path) -> list[File]:

@@ -1,6 +1,7 @@
 """From the options that name data to a data set."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,20 +10,21 @@ import numpy as np
 
 from recgrid.contract.arrays import Array, frozen
 from recgrid.contract.features import Features
-from recgrid.data.dataset import Dataset, Described
+from recgrid.data.dataset import Dataset, Described, place_of
 from recgrid.errors import RecgridError
 from recgrid.options import DataOptions, arguments
 from recgrid.read import files
 from recgrid.read.bundles import read_bundled, read_features
-from recgrid.read.columns import parse_roles, position
+from recgrid.read.columns import parse_roles
 from recgrid.read.feeds import Feed, in_memory, locate, name_of, without_numbered_header
 from recgrid.read.ids import positions
 from recgrid.read.reading import Reading, read_events
 from recgrid.read.roles import assign_roles
-from recgrid.read.side import read_side
+from recgrid.read.side import Side, read_side
 from recgrid.read.split_folder import is_split_folder, read_split_folder
 from recgrid.read.table import Hints, Table
-from recgrid.read.where import Condition
+from recgrid.read.values import distinct
+from recgrid.read.where import conditions_on, filtered
 
 
 @dataclass(frozen=True)
@@ -71,12 +73,21 @@ def _split_feed(options: DataOptions, test: Any) -> Feed:
 def _read(feed: Feed, options: DataOptions, described: list[str], is_test: bool) -> Reading:
     if isinstance(feed.events, Dataset):
         return Reading(feed.events)
-    table = feed.table(options)
+    whole = feed.table(options)
+    table = filtered(whole, options.where)
     roles = assign_roles(table, feed.wanted, described)
-    filtered = {text: position(table, Condition.parse(text).column, "--where") for text in options.where}
-    user_filters = tuple(text for text, column in filtered.items() if column == roles.columns["user"])
+    sides = ("user", "item") if options.where else ()
+    before_where = {role: _ids_before_where(whole, roles.columns[role], options.where) for role in sides}
+    del whole  # to make room for sorting
+    user_filters = tuple(each.text for each in conditions_on(table, roles.columns["user"], options.where))
     reading = read_events(feed.name, table, roles, is_test)
-    return replace(reading, data=replace(reading.data, is_public=bool(feed.credit), user_filters=user_filters))
+    data = replace(reading.data, is_public=bool(feed.credit), user_filters=user_filters)
+    return replace(reading, data=data, before_where=before_where)
+
+
+def _ids_before_where(table: Table, column: int, where: Sequence[str]) -> set[str]:
+    barred = (value for each in conditions_on(table, column, where) if not each.keeps for value in each.values)
+    return {*distinct(table.columns[column])[1], *barred}
 
 
 def _with_test(data: Dataset, test: Dataset) -> Dataset:
@@ -141,6 +152,8 @@ def _with_side(events: Reading, file: SideFile, options: DataOptions) -> Dataset
     data = events.data
     if file.table is not None:
         side = read_side(file.table, file.role, file.wanted, events)
+        if side.doubt:
+            raise RecgridError(side.doubt)
     elif file.bundled is None:
         return data
     else:
@@ -150,11 +163,17 @@ def _with_side(events: Reading, file: SideFile, options: DataOptions) -> Dataset
             return data.noting(f"{file.bundled.name} is not read: {error}")
     data = data.noting(side.note)
     ids = data.user_ids if file.role == "user" else data.item_ids
-    features, others = side.features.take(positions(ids, side.ids)), np.flatnonzero(positions(side.ids, ids) < 0)
-    new = Described(side.ids[others], side.features.take(others)) if len(others) and file.table is not None else None
+    features = side.features.take(positions(ids, side.ids))
+    new = None if file.table is None else _newcomers(side, {*ids, *events.before_where.get(file.role, ())})
     if file.role == "user":
         return replace(data, user_features=features, new_users=new)
     return replace(data, item_features=_with_titles_of(features, data.item_features), new_items=new)
+
+
+def _newcomers(side: Side, known: set[str]) -> Described | None:
+    places = {each: place for place, each in enumerate(side.ids)}
+    others = np.setdiff1d(np.arange(len(side.ids)), [place_of(each, places) for each in known])
+    return Described(side.ids[others], side.features.take(others)) if len(others) else None
 
 
 def _with_titles_of(features: Features, other: Features) -> Features:

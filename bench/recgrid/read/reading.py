@@ -34,6 +34,8 @@ class Reading:
     source: str = ""
     names: list[str] | None = None
     roles: Mapping[str, int] = field(default_factory=dict)
+    before_where: Mapping[str, set[str]] = field(default_factory=dict)
+    """For `user` and `item`, the ids that the table or `--where` named before rows were dropped."""
 
 
 def read_events(name: str, table: Table, roles: Roles, is_test: bool) -> Reading:

@@ -13,12 +13,13 @@ from recgrid.errors import RecgridError
 from recgrid.read import values
 from recgrid.read.columns import USUAL, columns_flag, keys, plain, position
 from recgrid.read.composite import with_composites
-from recgrid.read.ids import read_ids
+from recgrid.read.ids import Ids, read_ids
 from recgrid.read.kinds import as_feature, could_be_titles
 from recgrid.read.leaks import event_columns, shared_roles
 from recgrid.read.nested import flattened
 from recgrid.read.reading import Reading
 from recgrid.read.table import BadValue, Table
+from recgrid.read.titles import is_poor_join, respellings
 
 TITLES = ("title", "name", "movietitle", "itemname", "productname", "booktitle", "gametitle")
 MOST_FIELDS = 30
@@ -32,6 +33,7 @@ class Side:
     ids: Array
     features: Features
     note: str
+    doubt: str | None = None
 
 
 def read_side(table: Table, role: str, wanted: Mapping[str, str], events: Reading) -> Side:
@@ -74,7 +76,14 @@ def read_side(table: Table, role: str, wanted: Mapping[str, str], events: Readin
     if repeats := len(table) - len(rows):
         facts.append(f"{repeats:,} repeated ids merged")
     facts.append(f"covers {len(known.intersection(rows)):,} of {len(known):,} {role}s")
-    return Side(np.array(list(rows), object), features, "; ".join(facts))
+    doubt = None
+    if role == "item" and "id" not in named and is_poor_join(rows, known):
+        flag = columns_flag(table, {**named, "id": key}, "--item-columns")
+        doubt = (
+            f"{table.source} {facts[-1]}, and lacks {min(known.difference(rows))!r}, for example. If it spells titles "
+            f"differently, people would be offered what they have. Join by an id, or give {flag} to keep this join"
+        )
+    return Side(np.array(list(rows), object), features, "; ".join(facts), doubt)
 
 
 def _keyed(
@@ -84,6 +93,10 @@ def _keyed(
     texts = [values.strings(column) for column in table.columns]
     key = named["id"] if "id" in named else _id_column(table, texts, role, events, known)
     ids = read_ids(table, key)
+    if role == "item" and (respelt := respellings(ids.texts, known | events.before_where.get(role, set()))):
+        texts_as_known = np.array([respelt.get(text, text) for text in ids.texts], object)
+        note = f"{len(respelt):,} ids joined despite their case or punctuation"
+        ids = Ids(ids.codes, texts_as_known, (*ids.notes, note))
     if known.isdisjoint(ids.texts):
         raise _no_match(table, texts, role, named, known)
     has_id = ids.texts[ids.codes] != ""

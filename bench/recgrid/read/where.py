@@ -50,6 +50,18 @@ class Condition:
         return table
 
 
+def filtered(table: Table, where: Sequence[str]) -> Table:
+    for text in where:
+        table = Condition.parse(text).applied(table)
+    return table
+
+
+def conditions_on(table: Table, column: int, where: Sequence[str]) -> list[Condition]:
+    """Those on a column, or on one of its parts."""
+    columns = (column, *table.composites.get(column, ()))
+    return [each for each in map(Condition.parse, where) if position(table, each.column, "--where") in columns]
+
+
 def where_flag(table: Table, column: int, values: Sequence[str], sign: str = "!=") -> str:
     """The `--where` that drops the rows with these values, or with `=` keeps them. It is ready for a shell."""
     listed = io.StringIO()

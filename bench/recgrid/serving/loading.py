@@ -24,9 +24,10 @@ from recgrid.errors import RecgridError
 from recgrid.machine import available_memory, size
 from recgrid.plugins.discovery import Registry, discover
 from recgrid.plugins.source import Source
+from recgrid.read.files import MODEL_ENTRY, is_model_file
 from recgrid.serving import migration
 from recgrid.serving.fitted import Fitted, Part
-from recgrid.serving.model_file import ABOUT, FORMAT, MOST_BYTES, is_model_file, probe, restored_data
+from recgrid.serving.model_file import FORMAT, MOST_BYTES, probe, restored_data
 from recgrid.serving.state import Reader
 from recgrid.store.archive import Archive, Damaged, read_archive
 from recgrid.terminal import say
@@ -62,7 +63,7 @@ def _about(archive: Archive, path: Path) -> dict[str, Any]:
     unpacked = sum(entry.file_size for entry in archive.entries.infolist())
     if unpacked > (limit := min(MOST_BYTES, available_memory())):
         raise RecgridError(f"{path} unpacks to {size(unpacked)}, and the limit here is {size(limit)}")
-    about = archive.json(ABOUT)
+    about = archive.json(MODEL_ENTRY)
     if about["format"] > FORMAT:
         raise RecgridError(f"{path} has model format {about['format']} and this recgrid reads {FORMAT}; upgrade it")
     return migration.upgraded(about, archive)

@@ -1,6 +1,5 @@
 """The model file: the training data, and each part's spec, state and a few of its scores."""
 
-import zipfile
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,7 @@ from recgrid.data.dataset import Dataset, Described
 from recgrid.data.events import Events
 from recgrid.errors import RecgridError
 from recgrid.machine import size
+from recgrid.read.files import MODEL_ENTRY, is_model_file
 from recgrid.serving.fitted import Fitted, Part
 from recgrid.serving.state import Arrays, Unstorable, Writer
 from recgrid.store.archive import Archive, write_archive
@@ -24,12 +24,8 @@ from recgrid.terminal import say
 from recgrid.version import VERSION
 
 FORMAT = 2
-ABOUT = "recgrid-model"
-"""The entry that holds the JSON, and marks the file as ours."""
 MOST_BYTES = 32 * 10**9
 PROBED_USERS, PROBED_ITEMS = 3, 1000
-_FIRST_NAME = slice(30, 60)
-"""Where a zip file has the name of its first entry."""
 
 
 def save(fitted: Fitted, path: Path) -> None:
@@ -45,7 +41,7 @@ def save(fitted: Fitted, path: Path) -> None:
         "blend": fitted.blend and Writer(fitted.blend, fitted.train, arrays).state(),
     }
     with writing(path, durable=True, private=True) as file:
-        write_archive(file, ABOUT, about, {str(number): array for number, array in enumerate(arrays.stored)})
+        write_archive(file, MODEL_ENTRY, about, {str(number): array for number, array in enumerate(arrays.stored)})
     say(f"Saved {fitted.label} to {path}. It holds the training events.")
 
 
@@ -53,19 +49,6 @@ def check_target(path: Path) -> None:
     is_empty = path.is_file() and not path.stat().st_size
     if (path.exists() or path.is_symlink()) and not (is_empty or is_model_file(path)):
         raise RecgridError(f"{path} exists and is not a model file of recgrid's; move it, or give another name")
-
-
-def is_model_file(path: Path) -> bool:
-    """One that is cut off has lost its list of entries, and goes by how it begins."""
-    if not path.is_file():
-        return False
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return f"{ABOUT}.npy" in archive.namelist()
-    except (zipfile.BadZipFile, NotImplementedError, ValueError):
-        with path.open("rb") as file:
-            start = file.read(_FIRST_NAME.stop)
-        return start.startswith(b"PK") and start[_FIRST_NAME].startswith((f"{ABOUT}.npy".encode(), b"0.npy"))
 
 
 def probe(adapter: Adapter, train: Train) -> Array:
