@@ -69,10 +69,8 @@ def test_it_suggests_only_what_is_not_done_and_the_command_gives_the_tuned_value
     (chosen,) = set(pd.read_csv("my dial/trials.csv").query("chosen")["parameters"])
     assert shlex.split(report.fit_command) == ["recgrid", "fit", "--from", "my dial", "--out", "demo.recgrid"]
     saved = recgrid.fit(from_run="my dial")._fitted
-    assert (
-        saved.parts[0].spec.parameters == {"k": float(chosen.partition("=")[2]), "other": 3}
-        and saved.protocol.seed == 1
-    )
+    assert saved.parts[0].spec.parameters == {"k": float(chosen.partition("=")[2]), "other": 3, "unset": 7}
+    assert saved.protocol.seed == 1
 
 
 def test_the_command_finds_a_winner_from_an_earlier_command():
