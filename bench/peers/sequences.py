@@ -27,8 +27,7 @@ SAMPLED_USERS = 200
 
 def _events(histories: Histories) -> Iterator[tuple[int, int, int]]:
     """Each one's person, visit and item."""
-    users = np.repeat(np.arange(len(histories)), np.diff(histories.indptr))
-    return zip(users.tolist(), histories.visits.tolist(), histories.items.tolist(), strict=True)
+    return zip(histories.owners.tolist(), histories.visits.tolist(), histories.items.tolist(), strict=True)
 
 
 def _same_ids(train: Train) -> dict[int, int]:

@@ -216,9 +216,8 @@ def several(value: Any) -> tuple[Any, ...]:
 
 def flag(name: str) -> str:
     """The command-line flag of an option."""
-    return "--" + {"adapters": "adapter", "from_run": "from", "metrics": "metric", "charts": "no-charts"}.get(
-        name, name
-    ).replace("_", "-")
+    renamed = {"adapters": "adapter", "from_run": "from", "metrics": "metric", "charts": "no-charts"}
+    return "--" + renamed.get(name, name).replace("_", "-")
 
 
 def arguments(options: DataOptions, names: Collection[str]) -> list[str]:

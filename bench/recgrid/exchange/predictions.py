@@ -148,9 +148,8 @@ def _missing_notes(matrices: list[csr_array], folds: list[Fold]) -> list[str]:
 def _flaw(matrices: list[csr_array], cut: Cut) -> str:
     """How the choice of pairs to score gives the answers away, if it does."""
     folds = list(zip(matrices, cut.folds, strict=True))
-    if sum(_held_out_pairs(scores, fold) for scores, fold in folds) > NEARLY_ALL * sum(
-        scores.nnz for scores in matrices
-    ):
+    held_out = sum(_held_out_pairs(scores, fold) for scores, fold in folds)
+    if held_out > NEARLY_ALL * sum(scores.nnz for scores in matrices):
         return (
             "it scores hardly any but the held-out pairs, where other models rank every item "
             "(for RMSE, name the column predicted_rating)"

@@ -8,6 +8,8 @@ from recgrid.read.table import Table
 from recgrid.terminal import command_line
 
 ID_ENDINGS = ("id", "no", "number", "code", "key")
+CODE_ENDINGS = (*ID_ENDINGS, "sku", "asin", "isbn")
+"""A column whose name ends so holds codes, and not names."""
 BLANK = "___"
 """In advice, it stands for a column that only the user can name."""
 NOUNS = {

@@ -8,7 +8,7 @@ import numpy as np
 
 from recgrid.contract.arrays import Array
 from recgrid.read import dates, values
-from recgrid.read.columns import BASKET, ID_ENDINGS, NOUNS, USUAL, is_named_as, keys
+from recgrid.read.columns import BASKET, CODE_ENDINGS, ID_ENDINGS, NOUNS, USUAL, is_named_as, keys
 from recgrid.read.ids import canonical
 from recgrid.read.numbers import is_number
 from recgrid.read.roles import Doubt, Roles, namesakes
@@ -76,7 +76,7 @@ class Rivals:
     def _finer_than_a_name(self, role: str, candidates: list[int]) -> list[int]:
         """The ids that tell apart what a column of names would merge."""
         chosen = self.roles.columns[role]
-        if self.names[chosen] == role or self.names[chosen].endswith((*ID_ENDINGS, "sku", "asin", "isbn")):
+        if self.names[chosen] == role or self.names[chosen].endswith(CODE_ENDINGS):
             return []
         ids = (at for at in candidates if not re.search("(name|title|desc|description)$", self.names[at]))
         more = (at for at in ids if self.names[at] not in NOUNS[role] and self._size(at) > self._size(chosen))

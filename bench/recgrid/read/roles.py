@@ -9,7 +9,7 @@ import pyarrow as pa
 from recgrid.errors import DetailedError, RecgridError
 from recgrid.read import dates, values
 from recgrid.read.columns import (
-    ID_ENDINGS,
+    CODE_ENDINGS,
     USUAL,
     Choice,
     columns_flag,
@@ -165,7 +165,7 @@ def namesakes(table: Table, role: str, roles: Mapping[str, int]) -> list[int]:
         return []
     names = keys(table.names)
     chosen = names[roles[role]]
-    ids = [at for at in table.unused(roles) if names[at].endswith((*ID_ENDINGS, "sku", "asin", "isbn"))]
+    ids = [at for at in table.unused(roles) if names[at].endswith(CODE_ENDINGS)]
     found = [at for at in ids if names[at] in USUAL[role] or names[at].endswith(chosen)]
     return [] if chosen in (role, f"{role}id") else found
 
